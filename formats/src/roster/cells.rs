@@ -12,8 +12,14 @@ const MAX_NAMES: usize = 32;
 
 pub(super) fn text(cell: &str) -> Result<String, String> {
     if cell.len() > MAX_TEXT_BYTES {
-        Err(format!("longer than {MAX_TEXT_BYTES} bytes"))
-    } else if cell.contains('\0') {
+        return Err(format!("longer than {MAX_TEXT_BYTES} bytes"));
+    }
+    long_text(cell)
+}
+
+/// Text of any length.
+pub(super) fn long_text(cell: &str) -> Result<String, String> {
+    if cell.contains('\0') {
         Err("holds a NUL character".into())
     } else if matches!(cell, "#DIV/0!" | "#NAME?" | "#NULL!" | "#NUM!" | "#REF!" | "#VALUE!") {
         Err(format!("{cell} is a spreadsheet's error, not a value"))

@@ -2,6 +2,7 @@
 
 use hailer_core::SubscriberId;
 
+use super::details::{self, DetailColumns};
 use super::{Entry, cells, preferences};
 use crate::Error;
 use crate::places::{COMMUNITY, POSTAL_CODE, STATE};
@@ -32,7 +33,7 @@ const SCOPES: Field = Field::new("scopes", "");
 const SUBSCRIPTIONS: Field = Field::new("subscriptions", "");
 const PRIVACY: Field = Field::new("privacy", "");
 
-pub(super) const FIELDS: [Field; 21] = [
+pub(super) const FIELDS: [Field; 30] = [
     ID,
     HOME_LAT,
     HOME_LON,
@@ -54,6 +55,15 @@ pub(super) const FIELDS: [Field; 21] = [
     SCOPES,
     SUBSCRIPTIONS,
     PRIVACY,
+    details::NAME,
+    details::FIRST_NAME,
+    details::LAST_NAME,
+    details::ADDRESS,
+    details::ADDRESS_2,
+    details::NEEDS,
+    details::SMS_2,
+    details::SMS_3,
+    details::EMAIL_2,
 ];
 
 pub(super) struct Columns {
@@ -77,6 +87,7 @@ pub(super) struct Columns {
     scopes: Option<Column>,
     subscriptions: Option<Column>,
     privacy: Option<Column>,
+    pub details: DetailColumns,
 }
 
 impl Columns {
@@ -93,6 +104,7 @@ impl Columns {
         };
         let postal_code = table.column(&POSTAL_CODE)?;
         let community = table.column(&COMMUNITY)?;
+        let (has_sms, has_email) = (table.has(&SMS)?, table.has(&EMAIL)?);
         Ok(Self {
             id,
             home,
@@ -113,11 +125,12 @@ impl Columns {
             scopes: table.column(&SCOPES)?,
             subscriptions: table.column(&SUBSCRIPTIONS)?,
             privacy: table.column(&PRIVACY)?,
+            details: DetailColumns::find(table, has_sms, has_email)?,
         })
     }
 
     /// The error is the reason to reject the row.
-    pub fn entry(&self, row: Row, id: SubscriberId) -> Result<Entry, String> {
+    pub fn entry(&mut self, row: Row, id: SubscriberId) -> Result<Entry, String> {
         let mut entry = Entry::new(id);
         entry.line = row.line();
         entry.home = row.point(self.home).map_err(|cause| format!("home: {cause}"))?;
@@ -146,6 +159,7 @@ impl Columns {
         entry.subscriptions =
             read(row, self.subscriptions, &SUBSCRIPTIONS, preferences::subscriptions)?;
         entry.privacy = read(row, self.privacy, &PRIVACY, preferences::privacy)?;
+        self.details.fill(row, &mut entry);
         Ok(entry)
     }
 

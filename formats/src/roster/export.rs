@@ -12,7 +12,8 @@ use crate::table::cell;
 pub fn write_header(out: &mut String) {
     out.push_str(
         "id,home_lat,home_lon,lat,lon,postal_code,language,broker,sms,email,service,on_duty,\
-         capabilities,position_at,accuracy_m,scopes,subscriptions,privacy\n",
+         capabilities,position_at,accuracy_m,scopes,subscriptions,privacy,\
+         sms_2,sms_3,email_2,name,address,needs\n",
     );
 }
 
@@ -39,6 +40,12 @@ pub fn write_entry(out: &mut String, entry: &Entry) {
         entry.subscriptions.as_deref().map(preferences::write_subscriptions),
         entry.privacy.map(preferences::write_privacy),
     ] {
+        out.push(',');
+        text(out, cell.as_deref().unwrap_or_default());
+    }
+    for cell in
+        [&entry.sms_2, &entry.sms_3, &entry.email_2, &entry.name, &entry.address, &entry.needs]
+    {
         out.push(',');
         text(out, cell.as_deref().unwrap_or_default());
     }

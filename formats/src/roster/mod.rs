@@ -2,6 +2,7 @@
 
 mod cells;
 mod columns;
+mod details;
 mod export;
 mod plausibility;
 mod preferences;
@@ -15,6 +16,7 @@ use chrono::{DateTime, Utc};
 use hailer_core::{Point, Privacy, Scope, SubscriberId, Subscription};
 
 use self::columns::Columns;
+pub use self::details::MAX_DETAIL_BYTES;
 pub use self::export::{write_entry, write_header};
 use self::plausibility::PlausibilityChecks;
 use self::seen_ids::SeenIds;
@@ -61,6 +63,18 @@ pub struct Entry {
     pub subscriptions: Option<Vec<Subscription>>,
     /// How their position may be used.
     pub privacy: Option<Privacy>,
+    /// A second telephone number.
+    pub sms_2: Option<String>,
+    /// A third telephone number.
+    pub sms_3: Option<String>,
+    /// A second email address.
+    pub email_2: Option<String>,
+    /// Their name.
+    pub name: Option<String>,
+    /// Their street address.
+    pub address: Option<String>,
+    /// What someone who comes to help should know, such as `oxygen`.
+    pub needs: Option<String>,
 }
 
 impl Entry {
@@ -85,6 +99,12 @@ impl Entry {
             scopes: None,
             subscriptions: None,
             privacy: None,
+            sms_2: None,
+            sms_3: None,
+            email_2: None,
+            name: None,
+            address: None,
+            needs: None,
         }
     }
 }
@@ -166,6 +186,7 @@ impl<'a> Reader<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.table.warnings();
         warnings.extend(self.plausibility.warnings());
+        warnings.extend(self.columns.details.warnings());
         if self.columns.has_no_location() {
             warnings.push(
                 "no column gives a place, so new subscribers will be unlocated; if one does, \

@@ -87,6 +87,50 @@ fn what_is_valid_but_unlikely_gets_a_warning() {
     assert_eq!(reader.compare_with(&[]), None);
 }
 
+#[test]
+fn names_addresses_needs_and_further_contacts_are_read() {
+    let (entries, _, reader) = read(
+        "ID,Zip,Name (First),Name (Last),Street Address,Apt,Special Needs,Phone 1,Phone 2,Email 2\n\
+         a,92617,Resident,One,1 Elm St,4B,oxygen,5550100,5550101.0,a@example.org\n\
+         b,92617,,Two,,5,,,,\n",
+    );
+    fn texts(entry: &Entry) -> [&str; 6] {
+        [&entry.name, &entry.address, &entry.needs, &entry.sms, &entry.sms_2, &entry.email_2]
+            .map(|text| text.as_deref().unwrap_or("-"))
+    }
+    assert_eq!(
+        texts(&entries[0]),
+        ["Resident One", "1 Elm St, 4B", "oxygen", "5550100", "5550101", "a@example.org"]
+    );
+    assert_eq!(texts(&entries[1]), ["Two", "-", "-", "-", "-", "-"]);
+    assert_eq!((reader.warnings(), reader.layout().ignored), (vec![], vec![]));
+    for file in ["id,Name,Surname\na,Resident,One\n", "id,Name,Surname\na,Resident One,One\n"] {
+        assert_eq!(read(file).0[0].name.as_deref(), Some("Resident One"));
+    }
+}
+
+#[test]
+fn a_detail_costs_neither_the_file_nor_the_row() {
+    let long = "é".repeat(MAX_DETAIL_BYTES);
+    let file = format!(
+        "Name,Address,Needs\nid,zip,Address,Address,Name,Needs,Mobile 2\n\
+         a,92617,x,y,#REF!,{long},{long}\n"
+    );
+    let (entries, rejected, reader) = read(&file);
+    assert_eq!((rejected, &entries[0].address, &entries[0].name), (vec![], &None, &None));
+    let needs = entries[0].needs.as_deref().unwrap();
+    assert!(needs.len() <= MAX_DETAIL_BYTES && needs.ends_with("é…"));
+    let warnings = reader.warnings().join("\n");
+    for words in ["--column address=4", "line 3: name: #REF!", "line 3: needs:", "line 3: sms_2:"] {
+        assert!(warnings.contains(words), "{words} is not in {warnings}");
+    }
+
+    // A title that names more details than the header names fields is still not the header.
+    assert_eq!(read("Name,Address,Needs\nid,zip\na,92617\n").0[0].id.as_str(), "a");
+    let entry = &read("id,Mobile (2)\na,5550100\n").0[0];
+    assert_eq!((entry.sms.as_deref(), entry.sms_2.as_deref()), (Some("5550100"), None));
+}
+
 fn awkward_text() -> impl Strategy<Value = String> {
     let pieces = "= + - @ ' \" , ; | # \t \r \n \u{a0} \u{feff} a 007 ë \\N NA Total id =\" [";
     let pieces: Vec<_> = pieces.split(' ').chain([" "]).collect();
@@ -107,13 +151,16 @@ proptest! {
         (entry.home, entry.position) = (point(lat, lon), point(-lat, -lon));
         entry.position_at = DateTime::from_timestamp_micros(1_800_000_000_123_456);
         (entry.accuracy_m, entry.on_duty, entry.line) = (Some(2.5), Some(false), 2);
+        (entry.sms_2, entry.sms_3) = (Some(sms.clone()), Some(capability.clone()));
+        (entry.email_2, entry.name) = (Some(id), Some(capability.clone()));
+        (entry.address, entry.needs) = (Some(sms.clone()), Some(capability.clone()));
         (entry.sms, entry.capabilities) = (Some(sms), Some(vec![capability, "als".into()]));
         let mut text = String::new();
         write_header(&mut text);
         write_entry(&mut text, &entry);
 
         let cells = csv::Reader::from_reader(text.as_bytes()).records().next().unwrap().unwrap();
-        for column in [0, 8, 12] {
+        for column in [0, 8, 12, 18, 19, 20, 21, 22, 23] {
             prop_assert!(!cells[column].starts_with(['=', '+', '-', '@', '\t', '\r', ' ']));
         }
         prop_assert_eq!(read(&text).0, [entry]);

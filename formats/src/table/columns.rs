@@ -82,6 +82,25 @@ impl Table<'_> {
         Layout { ignored: ignored.collect(), ..self.layout.clone() }
     }
 
+    /// The column of a field that the reader can do without, unless another field has taken it.
+    /// When two fit equally, neither is read and there is a warning.
+    pub(crate) fn extra_column(&mut self, field: &Field) -> Result<Option<Column>, Error> {
+        if self.is_chosen(field) {
+            return self.column(field);
+        }
+        let found = self.find(field).unwrap_or_else(|ambiguous| {
+            self.warnings.push(format!("{} was not read, because {ambiguous}", field.name));
+            None
+        });
+        let is_free = |index| self.layout.columns.iter().all(|c| c.position != Some(index + 1));
+        Ok(found.filter(|&(index, _)| is_free(index)).map(|(index, _)| self.assign(field, index)))
+    }
+
+    /// Whether `field` has a column. It is not marked as used.
+    pub(crate) fn has(&self, field: &Field) -> Result<bool, Error> {
+        Ok(self.find(field)?.is_some())
+    }
+
     /// Whether `field` has a column under one of its usual headers, or by the user's choice.
     pub(crate) fn has_usual(&self, field: &Field) -> Result<bool, Error> {
         Ok(self.find(field)?.is_some_and(|(_, rank)| rank <= 1))

@@ -14,6 +14,7 @@ pub struct Field {
     pub(crate) name: &'static str,
     spellings: &'static str,
     fallbacks: &'static str,
+    pub(super) is_extra: bool,
 }
 
 impl Field {
@@ -41,12 +42,18 @@ impl Field {
     /// `name` is what `--column NAME=HEADER` calls it. `spellings` are its other headers, in lower
     /// case without punctuation, with spaces between them. Two columns that match are ambiguous.
     pub const fn new(name: &'static str, spellings: &'static str) -> Self {
-        Self { name, spellings, fallbacks: "" }
+        Self { name, spellings, fallbacks: "", is_extra: false }
     }
 
     /// Adds headers to fall back on, best first, when a file has none of the usual ones.
     pub const fn or(self, fallbacks: &'static str) -> Self {
         Self { fallbacks, ..self }
+    }
+
+    /// Marks a field whose headers, such as `Name`, also appear in titles and on other sheets. They
+    /// do not count when the header row or the sheet is chosen.
+    pub(crate) const fn extra(self) -> Self {
+        Self { is_extra: true, ..self }
     }
 
     /// Each folded header of this field, with its rank: 0 for its name, 1 for a usual spelling,

@@ -28,7 +28,7 @@ pub(super) struct HeaderMatch {
 impl ColumnMatcher {
     pub fn new(fields: &[Field], options: &Options) -> Result<Self, Error> {
         let mut known = HashMap::new();
-        for field in fields {
+        for field in fields.iter().filter(|field| !field.is_extra) {
             known.extend(field.headers().map(|(header, _)| (header.into_owned(), field.name)));
         }
         let mut chosen = BTreeMap::new();
@@ -90,8 +90,12 @@ impl ColumnMatcher {
         for (&other, choice) in self.chosen.iter().filter(|(other, _)| **other != "id") {
             taken.extend(chosen_column(other, choice, headers, width)?);
         }
+        let may_fit = |header: &str| match field.is_extra {
+            true => header.len() < MAX_HEADER_BYTES,
+            false => self.is_known_header(header),
+        };
         let mut ranked: Vec<_> = (headers.iter().enumerate())
-            .filter(|(index, header)| !taken.contains(index) && self.is_known_header(header))
+            .filter(|(index, header)| !taken.contains(index) && may_fit(header))
             .filter_map(|(index, header)| Some((field.rank(header)?, index)))
             .collect();
         ranked.sort_unstable();
