@@ -21,7 +21,7 @@ const LAYERS: &[&[&str]] = &[
 const OWNERS: &[(&str, &str)] = &[
     ("platform", "installation tokens audit own_events"),
     ("registry", "subscribers positions erased registry_changes registry_era places scopes"),
-    ("registry", "position_subscriptions"),
+    ("registry", "position_subscriptions withdrawals"),
     ("delivery", "runs chunks receipts lanes notices"),
     ("incidents", "incidents assignments choices unit_records traffic_zones alert_needs"),
     ("alerts", "alerts versions templates"),

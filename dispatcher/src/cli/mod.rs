@@ -12,6 +12,7 @@ pub(crate) mod output;
 mod rule;
 mod scope;
 pub(crate) mod serve;
+mod subscriber;
 mod subscription;
 mod template;
 mod token;
@@ -47,6 +48,9 @@ enum Command {
     /// Load subscribers from a file, or write them all out
     #[command(subcommand)]
     Roster(import::Roster),
+    /// Find subscribers, change them, record their opt-outs and erase them
+    #[command(subcommand)]
+    Subscriber(subscriber::Command),
     /// Load postal codes, communities and coded areas
     #[command(subcommand)]
     Places(import::Places),
@@ -96,6 +100,7 @@ impl Command {
             Self::Serve(arguments) => serve::run(arguments, adapters).await,
             Self::Check(arguments) => check::run(arguments, remote.json, adapters).await,
             Self::Roster(command) => command.run(&remote.client()?).await,
+            Self::Subscriber(command) => command.run(&remote.client()?).await,
             Self::Places(command) => command.run(&remote.client()?).await,
             Self::Alert(command) => command.run(&remote.client()?).await,
             Self::Template(command) => command.run(&remote.client()?).await,

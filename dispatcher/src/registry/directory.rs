@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use compact_str::CompactString;
 use hailer_core::{Key, language};
+use roaring::RoaringBitmap;
+
+use super::contacts::Ways;
 
 const PAGE: usize = 1024;
 
@@ -55,6 +58,8 @@ impl Names {
 pub(crate) struct Profile {
     pub language: Option<Name>,
     pub broker: Option<Name>,
+    /// An index into [`Directory::ways`].
+    pub ways: u32,
 }
 
 /// Planning an alert needs every recipient's profile but no id. The two are stored separately, so
@@ -68,12 +73,35 @@ struct Page {
 
 const VACANT: u32 = u32::MAX;
 
+/// Each different [`Ways`] once. The first is that of someone with no contacts and no opt-outs.
+struct InternedWays {
+    all: Vec<Ways>,
+    places: HashMap<Ways, u32>,
+}
+
+impl Default for InternedWays {
+    fn default() -> Self {
+        Self { all: vec![Ways::default()], places: HashMap::from([(Ways::default(), 0)]) }
+    }
+}
+
+impl InternedWays {
+    fn intern(&mut self, ways: Ways) -> u32 {
+        *self.places.entry(ways).or_insert_with_key(|ways| {
+            self.all.push(ways.clone());
+            self.all.len() as u32 - 1
+        })
+    }
+}
+
 /// Keys are never reused, so entries are stored in pages that are freed when they become empty.
 #[derive(Default)]
 pub(crate) struct Directory {
     pages: Vec<Option<Page>>,
     profiles: Vec<Profile>,
     profile_places: HashMap<Profile, u32>,
+    ways: InternedWays,
+    everyone: RoaringBitmap,
     pub languages: Names,
     pub brokers: Names,
 }
@@ -98,10 +126,37 @@ impl Directory {
         std::hint::black_box(firsts.fold(0, u8::wrapping_add));
     }
 
+    /// What [`Profile::ways`] indexes.
+    #[allow(dead_code)]
+    pub fn ways(&self) -> &[Ways] {
+        &self.ways.all
+    }
+
+    /// The keys of all subscribers.
+    #[allow(dead_code)]
+    pub fn everyone(&self) -> &RoaringBitmap {
+        &self.everyone
+    }
+
+    /// Sets a subscriber who has no contacts and no opt-outs.
+    #[cfg(test)]
     pub fn set(&mut self, key: Key, id: &str, language: Option<&str>, broker: Option<&str>) {
+        self.set_with_ways(key, id, language, broker, Ways::default());
+    }
+
+    pub(super) fn set_with_ways(
+        &mut self,
+        key: Key,
+        id: &str,
+        language: Option<&str>,
+        broker: Option<&str>,
+        ways: Ways,
+    ) {
+        self.everyone.insert(key.0);
         let profile = Profile {
             language: language.map(|language| self.languages.intern_language(language)),
             broker: broker.map(|broker| self.brokers.intern(broker)),
+            ways: self.ways.intern(ways),
         };
         let profile = *self.profile_places.entry(profile).or_insert_with(|| {
             self.profiles.push(profile);
@@ -121,6 +176,7 @@ impl Directory {
     }
 
     pub(super) fn remove(&mut self, key: Key) {
+        self.everyone.remove(key.0);
         let (page, slot) = place(key);
         if let Some(page) = self.pages.get_mut(page) {
             page.take_if(|page| {

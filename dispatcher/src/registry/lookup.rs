@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
-use hailer_core::{Key, SubscriberId};
-use sqlx::{PgConnection, PgExecutor};
+use hailer_core::{Key, Point, SubscriberId};
+use serde_json::{Map, Value};
+use sqlx::postgres::PgRow;
+use sqlx::{PgConnection, PgExecutor, Row};
 
+use super::contacts::{Contacts, object};
+use super::mirror::point;
 use crate::platform::http::IfMatch;
 use crate::platform::problem::{Problem, Result};
 
@@ -97,7 +101,8 @@ pub(crate) async fn erased(db: impl PgExecutor<'_>, ids: &[&str]) -> Result<Vec<
     Ok(query.bind(ids).fetch_all(db).await?)
 }
 
-/// The contacts of these `kinds`, as a JSON object for each subscriber who has any.
+/// The contacts of these `kinds`, as a JSON object for each subscriber who has any. Those opted out
+/// of are left out, and the rest are numbered afresh, so that `sms` is the first usable one.
 pub(crate) async fn contacts(
     db: impl PgExecutor<'_>,
     keys: impl Iterator<Item = Key>,
@@ -106,16 +111,57 @@ pub(crate) async fn contacts(
     if kinds.is_empty() {
         return Ok(HashMap::new());
     }
-    let rows: Vec<(i32, String)> = sqlx::query_as(
-        "SELECT s.key, jsonb_object_agg(c.key, c.value)::text
-         FROM subscribers s, jsonb_each(contact) c
-         WHERE s.key = ANY($1) AND c.key = ANY($2) GROUP BY s.key",
+    let rows = sqlx::query(
+        "SELECT key, contact, opted_out FROM subscribers WHERE key = ANY($1) AND contact IS NOT NULL",
     )
     .bind(keys.map(|key| key.0.cast_signed()).collect::<Vec<_>>())
-    .bind(kinds)
     .fetch_all(db)
     .await?;
-    Ok(rows.into_iter().map(|(key, contact)| (Key(key.cast_unsigned()), contact)).collect())
+    let mut found = HashMap::with_capacity(rows.len());
+    for row in rows {
+        let usable = Contacts::read(&row, 1)?.usable(kinds);
+        if !usable.is_empty() {
+            let key = Key(row.try_get::<i32, _>(0)?.cast_unsigned());
+            found.insert(key, Value::Object(usable).to_string());
+        }
+    }
+    Ok(found)
+}
+
+/// What it takes to find someone in person. All but the id and the language is private.
+#[allow(dead_code)]
+pub(crate) struct Particulars {
+    pub id: String,
+    pub details: Map<String, Value>,
+    /// All their contacts, including those that they opted out of.
+    pub contact: Map<String, Value>,
+    pub home: Option<Point>,
+    pub postal_code: Option<String>,
+    pub language: Option<String>,
+}
+
+/// The particulars of those of `keys` who are still subscribers.
+#[allow(dead_code)]
+pub(crate) async fn particulars(
+    db: impl PgExecutor<'_>,
+    keys: &[i32],
+) -> Result<HashMap<i32, Particulars>> {
+    let query = sqlx::query(
+        "SELECT key, id, details, contact, home_lat, home_lon, postal_code, language
+         FROM subscribers WHERE key = ANY($1)",
+    );
+    let read = |row: PgRow| {
+        let particulars = Particulars {
+            id: row.try_get(1)?,
+            details: object(&row, 2),
+            contact: object(&row, 3),
+            home: point(&row, 4)?,
+            postal_code: row.try_get(6)?,
+            language: row.try_get(7)?,
+        };
+        Ok((row.try_get(0)?, particulars))
+    };
+    Ok(query.bind(keys).try_map(read).fetch_all(db).await?.into_iter().collect())
 }
 
 /// An SQL condition for a statement that needs the answer in its own snapshot: the subscriber with

@@ -12,6 +12,7 @@ use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, PgPool, Row};
 
 use super::changes::{self, Changes, Cursor};
+use super::contacts::{AddressIndex, Contacts};
 use super::directory::{Directory, Names};
 use super::places::residents;
 use super::preferences::RestrictedFixes;
@@ -54,6 +55,7 @@ pub(crate) struct Contents {
     /// Those who have asked to be sent others' positions.
     pub position_consumers: RoaringBitmap,
     pub(super) restricted: RestrictedFixes,
+    pub(super) addresses: AddressIndex,
     postal_codes: Names,
     /// How many of the postal codes have been looked up among the places.
     looked_up: usize,
@@ -213,11 +215,13 @@ impl Table {
 const SUBSCRIBERS: Table = Table {
     name: "subscribers",
     select: "SELECT key, id, home_lat, home_lon, postal_code, language, broker,
-                    service, on_duty, capabilities,
+                    service, on_duty, capabilities, contact, opted_out,
                     subscriptions, scopes, privacy FROM subscribers",
     set: |contents, key, row| {
         let text = |column: usize| row.try_get_unchecked::<Option<&str>, _>(column);
-        contents.directory.set(key, row.try_get_unchecked(1)?, text(5)?, text(6)?);
+        let (id, contacts) = (row.try_get_unchecked(1)?, Contacts::read(row, 10)?);
+        contents.directory.set_with_ways(key, id, text(5)?, text(6)?, contacts.ways());
+        contents.addresses.add(key, &contacts);
         let code = text(4)?.map(hailer_formats::places::without_plus_four);
         let postal = code.map(|code| PlaceId(contents.postal_codes.intern(code).index() as u32));
         let fix = contents.population.get(key).and_then(|known| known.fix);
@@ -225,7 +229,7 @@ const SUBSCRIBERS: Table = Table {
         match text(7)? {
             Some(service) => contents.units.set(
                 key,
-                row.try_get_unchecked(1)?,
+                id,
                 service,
                 row.try_get_unchecked(8)?,
                 row.try_get_unchecked(9).unwrap_or_default(),

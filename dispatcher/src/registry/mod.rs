@@ -1,7 +1,10 @@
 //! Who can be told, and where they are: subscribers, units, positions, scopes and places.
 
+mod addresses;
 pub(crate) mod changes;
+pub(crate) mod contacts;
 pub(crate) mod directory;
+mod fields;
 pub(crate) mod locations;
 pub(crate) mod lookup;
 pub(crate) mod mirror;
@@ -14,6 +17,7 @@ pub(crate) mod roster;
 mod routes;
 pub(crate) mod sample;
 pub(crate) mod scopes;
+mod search;
 pub(crate) mod subscribers;
 mod subscriptions;
 pub(crate) mod units;

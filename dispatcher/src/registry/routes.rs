@@ -4,14 +4,14 @@ use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
 use hailer_core::SubscriberId;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::positions::{self, PositionReport, PositionsStored};
 use super::subscribers::{self, Subscriber, SubscriberChange};
-use super::{OnVisibilityChange, Registry, places, roster, scopes, subscriptions};
+use super::{OnVisibilityChange, Registry, places, roster, scopes, search, subscriptions};
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::{Body, ETag, IfMatch, Json, Paging, Path, Query};
 use crate::platform::problem::Result;
@@ -34,17 +34,33 @@ struct Subscribers {
     next: Option<String>,
 }
 
-/// List subscribers, by id
-#[utoipa::path(get, path = "/v1/subscribers", tag = "registry", params(Paging),
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct SubscriberQuery {
+    /// Part of an id, name, address or contact, in any case. Only an admin searches more than ids.
+    q: Option<String>,
+    /// How many to give, from 1 to 1000. The default is 100.
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
+/// List or search subscribers, by id
+#[utoipa::path(get, path = "/v1/subscribers", tag = "registry", params(SubscriberQuery),
     responses((status = 200, body = Subscribers)))]
 async fn list_subscribers(
     State(registry): State<Registry>,
     caller: Caller,
-    Query(paging): Query<Paging>,
+    Query(SubscriberQuery { q, limit, after }): Query<SubscriberQuery>,
 ) -> Result<Json<Subscribers>> {
     caller.needs(Right::Watch)?;
-    let mut page =
-        subscribers::page(&registry.db, paging.after_text(), false, paging.fetch()?).await?;
+    let paging = Paging { limit, after };
+    let (after, limit) = (paging.after_text(), paging.fetch()?);
+    let mut page = match q.as_deref().map(str::trim) {
+        None | Some("") => subscribers::page(&registry.db, after, false, limit).await?,
+        Some(text) => search::page(&registry, &caller, text, after, limit).await?,
+    };
     let next = paging.trim(&mut page, |subscriber| subscriber.id.clone());
     let subscribers = page.into_iter().map(|subscriber| subscriber.shown_to(&caller)).collect();
     Ok(Json(Subscribers { subscribers, next }))

@@ -9,17 +9,13 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
+use super::fields::{self, ContactChange, check_count, trimmed_text};
 use super::privacy::PrivacyTerms;
-use super::{CHANGED, OnVisibilityChange, Registry, lookup, scopes};
+use super::{CHANGED, OnVisibilityChange, Registry, contacts, lookup, scopes};
 use crate::platform::access::{Caller, Right, audit};
 use crate::platform::db;
 use crate::platform::http::{ETag, IfMatch};
 use crate::platform::problem::{Problem, Result};
-
-/// The most bytes in a postal code, contact, service or capability.
-const MAX_TEXT_BYTES: usize = 320;
-/// The most contacts or capabilities of one subscriber.
-const MAX_ITEMS: usize = 32;
 
 /// What is left out stays as it was, and `null` clears.
 #[derive(Deserialize, ToSchema)]
@@ -39,9 +35,18 @@ pub(crate) struct SubscriberChange {
     #[serde(default, deserialize_with = "double_option")]
     #[schema(value_type = Option<String>)]
     broker: Option<Option<String>>,
+    /// Merged by name. A list replaces all of its kind, and is stored as `sms`, `sms_2` and so on.
+    #[serde(default, deserialize_with = "double_option")]
+    #[schema(value_type = Option<BTreeMap<String, ContactChange>>)]
+    contact: Option<Option<BTreeMap<String, ContactChange>>>,
+    /// Free text, such as `name`, `address` and `needs`, merged by field: up to 32 of 1,000 bytes.
     #[serde(default, deserialize_with = "double_option")]
     #[schema(value_type = Option<BTreeMap<String, Option<String>>>)]
-    contact: Option<Option<BTreeMap<String, Option<String>>>>,
+    details: Option<Option<BTreeMap<String, Option<String>>>>,
+    /// All that they opt out of: kinds of contact, brokers, or addresses as `sms:+19495550100`.
+    #[serde(default, deserialize_with = "double_option")]
+    #[schema(value_type = Option<Vec<String>>)]
+    opted_out: Option<Option<Vec<String>>>,
     #[serde(default, deserialize_with = "double_option")]
     #[schema(value_type = Option<UnitChange>)]
     unit: Option<Option<UnitChange>>,
@@ -77,7 +82,7 @@ pub(crate) fn double_option<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     T::deserialize(from).map(Some)
 }
 
-/// Places and contacts are shown only to an admin and to the subscriber.
+/// Places, contacts, details and opt-outs are shown only to an admin and to the subscriber.
 #[derive(Default, Deserialize, Serialize, ToSchema)]
 pub(crate) struct Subscriber {
     #[serde(skip_serializing)]
@@ -97,6 +102,11 @@ pub(crate) struct Subscriber {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     contact: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    details: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opted_out: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unit: Option<Unit>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -134,7 +144,16 @@ impl Subscriber {
         if caller.may(Right::Manage) || caller.is(&self.id) {
             return self;
         }
-        Self { home: None, position: None, postal_code: None, contact: None, scopes: None, ..self }
+        Self {
+            home: None,
+            position: None,
+            postal_code: None,
+            contact: None,
+            details: None,
+            opted_out: None,
+            scopes: None,
+            ..self
+        }
     }
 
     /// Of all that it shows but the position, so that a moving phone fails nobody's save.
@@ -142,6 +161,10 @@ impl Subscriber {
         let mut shown = serde_json::to_value(self)?;
         shown["position"].take();
         ETag::of((self.key, shown))
+    }
+
+    fn opt_outs(&self) -> &[String] {
+        self.opted_out.as_deref().unwrap_or_default()
     }
 
     fn apply(&mut self, change: SubscriberChange, registry: &Registry) -> Result<()> {
@@ -161,18 +184,15 @@ impl Subscriber {
             self.broker = broker;
         }
         if let Some(changes) = change.contact {
-            let kept = self.contact.take().filter(|_| changes.is_some());
-            let mut contact = kept.unwrap_or_default();
-            for (kind, value) in changes.into_iter().flatten() {
-                let kind = trimmed_text("contact", &kind)?;
-                let value = value.map(|value| trimmed_text(&format!("contact.{kind}"), &value));
-                match value.transpose()? {
-                    Some(value) => contact.insert(kind, value.into()),
-                    None => contact.remove(&kind),
-                };
-            }
-            check_count("contact", contact.len())?;
-            self.contact = Some(contact).filter(|contact| !contact.is_empty());
+            self.contact = fields::merge_contacts(self.contact.take(), changes)?;
+        }
+        if let Some(changes) = change.details {
+            self.details = fields::merge_details(self.details.take(), changes)?;
+        }
+        if let Some(given) = change.opted_out {
+            let (given, contact) = (given.unwrap_or_default(), self.contact.as_ref());
+            self.opted_out =
+                fields::check_opt_outs(&given, self.opt_outs(), contact, &registry.brokers)?;
         }
         if let Some(terms) = change.privacy {
             self.privacy = terms.map(|terms| terms.over(self.privacy.unwrap_or_default()));
@@ -201,22 +221,27 @@ impl UnitChange {
     }
 }
 
-fn trimmed_text(field: &str, text: &str) -> Result<String> {
-    match text.trim() {
-        "" => Err(Problem::invalid(field, "is missing or empty")),
-        text if text.len() > MAX_TEXT_BYTES => {
-            Err(Problem::invalid(field, format!("is longer than {MAX_TEXT_BYTES} bytes")))
-        }
-        text => Ok(text.to_owned()),
-    }
+/// A query for each [`Subscriber`] as JSON, which `$which` ends.
+macro_rules! select_records {
+    ($which:literal) => {
+        concat!(
+            "SELECT json_build_object(
+                 'key', key, 'id', id, 'postal_code', postal_code, 'language', language,
+                 'broker', broker, 'contact', contact, 'details', details,
+                 'opted_out', nullif(opted_out, '{}'),
+                 'scopes', array_remove(scopes, NULL), 'privacy', privacy,
+                 'home', CASE WHEN home_lat IS NOT NULL
+                     THEN json_build_object('lat', home_lat, 'lon', home_lon) END,
+                 'position', (SELECT to_json(p) FROM positions p WHERE p.key = s.key),
+                 'unit', CASE WHEN service IS NOT NULL THEN json_build_object(
+                     'service', service, 'on_duty', coalesce(on_duty, true),
+                     'capabilities', coalesce(array_remove(capabilities, NULL), '{}')) END)
+             FROM subscribers s ",
+            $which
+        )
+    };
 }
-
-fn check_count(field: &str, count: usize) -> Result<()> {
-    match count <= MAX_ITEMS {
-        true => Ok(()),
-        false => Err(Problem::invalid(field, format!("has more than {MAX_ITEMS} entries"))),
-    }
-}
+pub(super) use select_records;
 
 /// Up to `limit` subscribers in order of id, starting at `from` if `inclusive`, and otherwise after
 /// it.
@@ -226,18 +251,9 @@ pub(crate) async fn page(
     inclusive: bool,
     limit: i64,
 ) -> Result<Vec<Subscriber>> {
-    let rows: Vec<Json<Subscriber>> = sqlx::query_scalar(
-        "SELECT json_build_object(
-             'key', key, 'id', id, 'postal_code', postal_code, 'language', language, 'broker', broker,
-             'contact', contact, 'scopes', array_remove(scopes, NULL), 'privacy', privacy,
-             'home', CASE WHEN home_lat IS NOT NULL
-                 THEN json_build_object('lat', home_lat, 'lon', home_lon) END,
-             'position', (SELECT to_json(p) FROM positions p WHERE p.key = s.key),
-             'unit', CASE WHEN service IS NOT NULL THEN json_build_object(
-                 'service', service, 'on_duty', coalesce(on_duty, true),
-                 'capabilities', coalesce(array_remove(capabilities, NULL), '{}')) END)
-         FROM subscribers s WHERE id >= $1 AND ($2 OR id <> $1) ORDER BY id LIMIT $3",
-    )
+    let rows: Vec<Json<Subscriber>> = sqlx::query_scalar(select_records!(
+        "WHERE id >= $1 AND ($2 OR id <> $1) ORDER BY id LIMIT $3"
+    ))
     .bind(from)
     .bind(inclusive)
     .bind(limit)
@@ -306,13 +322,14 @@ pub(crate) async fn put(
         let held = scopes::check_and_lock(&mut transaction, &scopes.unwrap_or_default()).await?;
         record.scopes = Some(held).filter(|names| !names.is_empty());
     }
+    let earlier_opt_outs = record.opt_outs().to_vec();
     record.apply(change, registry)?;
     let unit = record.unit.as_ref();
     sqlx::query(
         "WITH changed AS (
              UPDATE subscribers SET home_lat = $2, home_lon = $3, postal_code = $4, language = $5,
                  broker = $6, contact = $7, service = $8, on_duty = $9, capabilities = $10,
-                 scopes = $12, privacy = $13
+                 scopes = $12, privacy = $13, details = $14, opted_out = $15
              WHERE id = $1 RETURNING key)
          DELETE FROM positions WHERE $11 AND key = (SELECT key FROM changed)",
     )
@@ -329,12 +346,22 @@ pub(crate) async fn put(
     .bind(forget_position)
     .bind(&record.scopes)
     .bind(record.privacy.map(Json))
+    .bind(record.details.as_ref().map(Json))
+    .bind(&record.opted_out)
     .execute(&mut *transaction)
     .await?;
     // Read back, so that its ETag is the one that the next read gives.
     let record = get(&mut *transaction, id).await?;
     let action = if created { "subscriber.create" } else { "subscriber.change" };
     audit::record(&mut *transaction, caller, action, id.as_str(), ()).await?;
+    contacts::audit_opt_outs(
+        &mut transaction,
+        caller,
+        id.as_str(),
+        &earlier_opt_outs,
+        record.opt_outs(),
+    )
+    .await?;
     transaction.commit().await?;
     registry.signals.announce(CHANGED);
     if alters_sharing && !created {
@@ -344,20 +371,28 @@ pub(crate) async fn put(
 }
 
 /// Deletes a subscriber, keeps imports from bringing them back, and returns the key that they had.
+/// It also erases someone who was removed earlier, if their withdrawals were kept.
 pub(crate) async fn erase(
     db: &mut sqlx::PgConnection,
     id: &SubscriberId,
     if_match: &IfMatch,
 ) -> Result<Key> {
     check_unchanged(db, id, if_match).await?;
+    let delete = sqlx::query_scalar("DELETE FROM subscribers WHERE id = $1 RETURNING key");
+    let key: Option<i32> = delete.bind(id.as_str()).fetch_optional(&mut *db).await?;
+    // A second statement, because a trigger keeps their withdrawals at the end of the first.
     let key: i32 = sqlx::query_scalar(
-        "WITH gone AS (DELETE FROM subscribers WHERE id = $1 RETURNING id, key),
+        "WITH kept AS (
+             DELETE FROM withdrawals WHERE id_hash = sha256(convert_to($1, 'UTF8')) RETURNING key),
+         gone AS (SELECT coalesce($2, (SELECT key FROM kept)) AS key),
          remembered AS (
-             INSERT INTO erased (id_hash) SELECT sha256(convert_to(id, 'UTF8')) FROM gone
+             INSERT INTO erased (id_hash)
+             SELECT sha256(convert_to($1, 'UTF8')) FROM gone WHERE key IS NOT NULL
              ON CONFLICT DO NOTHING)
-         SELECT key FROM gone",
+         SELECT key FROM gone WHERE key IS NOT NULL",
     )
     .bind(id.as_str())
+    .bind(key)
     .fetch_optional(db)
     .await?
     .ok_or_else(|| Problem::unknown("subscriber", id))?;

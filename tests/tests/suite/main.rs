@@ -11,6 +11,7 @@ mod compose;
 mod conformance;
 mod console;
 mod consumers;
+mod contacts;
 mod corrections;
 mod defaults;
 mod etags;

@@ -5,7 +5,7 @@ use hailer_formats::roster::Entry;
 use serde_json::{Value, json};
 use sqlx::PgConnection;
 
-use super::stored::contact;
+use super::stored::{contact, details};
 
 const SIGNATURE: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 const TEXT_OID: i32 = 25;
@@ -18,7 +18,8 @@ pub(super) async fn insert(db: &mut PgConnection, entries: &[&Entry]) -> sqlx::R
     let mut copy = db
         .copy_in_raw(
             "COPY subscribers (id, home_lat, home_lon, postal_code, language, broker, contact,
-                               service, on_duty, capabilities, scopes, subscriptions, privacy)
+                               service, on_duty, capabilities, scopes, subscriptions, privacy,
+                               details)
              FROM STDIN (FORMAT binary)",
         )
         .await?;
@@ -34,7 +35,7 @@ pub(super) async fn insert(db: &mut PgConnection, entries: &[&Entry]) -> sqlx::R
 }
 
 fn row(out: &mut Vec<u8>, entry: &Entry) {
-    out.extend(13i16.to_be_bytes());
+    out.extend(14i16.to_be_bytes());
     field(out, Some(entry.id.as_str()));
     field(out, entry.home.map(Point::lat).map(f64::to_be_bytes));
     field(out, entry.home.map(Point::lon).map(f64::to_be_bytes));
@@ -49,6 +50,7 @@ fn row(out: &mut Vec<u8>, entry: &Entry) {
     field(out, scopes.map(|names| text_array(&names.collect::<Vec<_>>())));
     field(out, entry.subscriptions.as_ref().map(|all| jsonb(json!(all))));
     field(out, entry.privacy.map(|terms| jsonb(json!(terms))));
+    field(out, details(entry).map(jsonb));
 }
 
 fn jsonb(value: Value) -> Vec<u8> {

@@ -55,6 +55,12 @@ pub(super) fn keep_only_changes(entry: &mut Entry, existing: &Entry) -> (Vec<&'s
         ("scopes", differs(&mut entry.scopes, &existing.scopes)),
         ("subscriptions", differs(&mut entry.subscriptions, &existing.subscriptions)),
         ("privacy", entry.privacy.is_some()),
+        ("sms_2", differs(&mut entry.sms_2, &existing.sms_2)),
+        ("sms_3", differs(&mut entry.sms_3, &existing.sms_3)),
+        ("email_2", differs(&mut entry.email_2, &existing.email_2)),
+        ("name", differs(&mut entry.name, &existing.name)),
+        ("address", differs(&mut entry.address, &existing.address)),
+        ("needs", differs(&mut entry.needs, &existing.needs)),
     ];
     (fields.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect(), dropped)
 }

@@ -19,7 +19,9 @@ macro_rules! select {
                     contact ->> 'sms', contact ->> 'email', service,
                     CASE WHEN service IS NOT NULL THEN coalesce(on_duty, true) END,
                     CASE WHEN service IS NOT NULL THEN array_remove(capabilities, NULL) END,
-                    to_jsonb(scopes), subscriptions, privacy
+                    to_jsonb(scopes), subscriptions, privacy,
+                    contact ->> 'sms_2', contact ->> 'sms_3', contact ->> 'email_2',
+                    details ->> 'name', details ->> 'address', details ->> 'needs'
              FROM subscribers LEFT JOIN positions USING (key) ",
             $which
         )
@@ -42,6 +44,12 @@ fn entry(row: PgRow) -> sqlx::Result<Entry> {
     entry.capabilities = row.try_get_unchecked(14)?;
     (entry.scopes, entry.subscriptions) = (readable(&row, 15), readable(&row, 16));
     entry.privacy = readable(&row, 17).map(|stored| PrivacyTerms::read(Some(&stored)).stated());
+    entry.sms_2 = row.try_get_unchecked(18)?;
+    entry.sms_3 = row.try_get_unchecked(19)?;
+    entry.email_2 = row.try_get_unchecked(20)?;
+    entry.name = row.try_get_unchecked(21)?;
+    entry.address = row.try_get_unchecked(22)?;
+    entry.needs = row.try_get_unchecked(23)?;
     Ok(entry)
 }
 
@@ -78,13 +86,28 @@ pub(super) async fn sample_homes(db: &mut PgConnection) -> sqlx::Result<Vec<Poin
     Ok(homes.into_iter().flatten().collect())
 }
 
-/// The entry's contact details, if it has any.
+/// The entry's contacts, if it has any.
 pub(super) fn contact(entry: &Entry) -> Option<Value> {
-    let mut contact = Map::new();
-    for (kind, value) in [("sms", &entry.sms), ("email", &entry.email)] {
-        contact.extend(value.as_deref().map(|value| (kind.into(), value.into())));
+    object(&[
+        ("sms", &entry.sms),
+        ("sms_2", &entry.sms_2),
+        ("sms_3", &entry.sms_3),
+        ("email", &entry.email),
+        ("email_2", &entry.email_2),
+    ])
+}
+
+/// The entry's details, if it has any.
+pub(super) fn details(entry: &Entry) -> Option<Value> {
+    object(&[("name", &entry.name), ("address", &entry.address), ("needs", &entry.needs)])
+}
+
+fn object(fields: &[(&str, &Option<String>)]) -> Option<Value> {
+    let mut object = Map::new();
+    for &(name, value) in fields {
+        object.extend(value.as_deref().map(|value| (name.into(), value.into())));
     }
-    (!contact.is_empty()).then_some(Value::Object(contact))
+    (!object.is_empty()).then_some(Value::Object(object))
 }
 
 fn column<'a, T>(entries: &[&'a Entry], value: impl Fn(&'a Entry) -> T) -> Vec<T> {
@@ -111,12 +134,13 @@ pub(super) async fn update(db: &mut PgConnection, entries: &[&Entry]) -> sqlx::R
              scopes = CASE WHEN g.scopes IS NULL THEN s.scopes
                  ELSE nullif(ARRAY(SELECT jsonb_array_elements_text(g.scopes)), '{}') END,
              subscriptions = nullif(coalesce(g.subscriptions, s.subscriptions), '[]'),
-             privacy = coalesce(s.privacy || g.privacy, g.privacy, s.privacy)
+             privacy = coalesce(s.privacy || g.privacy, g.privacy, s.privacy),
+             details = coalesce(s.details || g.details, g.details, s.details)
          FROM unnest($1::text[], $2::float8[], $3::float8[], $4::text[], $5::text[], $6::text[],
                      $7::jsonb[], $8::text[], $9::bool[], $10::jsonb[], $11::jsonb[], $12::jsonb[],
-                     $13::jsonb[])
+                     $13::jsonb[], $14::jsonb[])
              AS g (id, home_lat, home_lon, postal_code, language, broker, contact, service,
-                   on_duty, capabilities, scopes, subscriptions, privacy)
+                   on_duty, capabilities, scopes, subscriptions, privacy, details)
          WHERE s.id = g.id COLLATE \"C\"",
     )
     .bind(column(entries, |entry| entry.id.as_str()))
@@ -132,6 +156,7 @@ pub(super) async fn update(db: &mut PgConnection, entries: &[&Entry]) -> sqlx::R
     .bind(column(entries, |entry| entry.scopes.as_ref().map(|all| json!(all))))
     .bind(column(entries, |entry| entry.subscriptions.as_ref().map(|all| json!(all))))
     .bind(column(entries, |entry| entry.privacy.map(|terms| json!(terms))))
+    .bind(column(entries, details))
     .execute(db)
     .await
     .map(drop)
