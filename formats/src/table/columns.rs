@@ -88,12 +88,13 @@ impl Table<'_> {
         if self.is_chosen(field) {
             return self.column(field);
         }
-        let found = self.find(field).unwrap_or_else(|ambiguous| {
+        let taken = self.layout.columns.iter().filter_map(|used| Some(used.position? - 1));
+        let found = self.matcher.find_column(field, &self.headers, self.width, taken.collect());
+        let found = found.unwrap_or_else(|ambiguous| {
             self.warnings.push(format!("{} was not read, because {ambiguous}", field.name));
             None
         });
-        let is_free = |index| self.layout.columns.iter().all(|c| c.position != Some(index + 1));
-        Ok(found.filter(|&(index, _)| is_free(index)).map(|(index, _)| self.assign(field, index)))
+        Ok(found.map(|(index, _)| self.assign(field, index)))
     }
 
     /// Whether `field` has a column. It is not marked as used.
@@ -151,6 +152,6 @@ impl Table<'_> {
     }
 
     fn find(&self, field: &Field) -> Result<Option<(usize, usize)>, Error> {
-        self.matcher.find_column(field, &self.headers, self.width)
+        self.matcher.find_column(field, &self.headers, self.width, Vec::new())
     }
 }

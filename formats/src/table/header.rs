@@ -74,19 +74,20 @@ impl ColumnMatcher {
         fields.collect::<BTreeSet<_>>().len()
     }
 
-    /// The column of `field`, counted from 0, and its [rank](Field::rank).
+    /// The column of `field`, counted from 0, and its [rank](Field::rank). Unless the user chose it,
+    /// it is not one of `taken`.
     pub fn find_column(
         &self,
         field: &Field,
         headers: &[String],
         width: usize,
+        mut taken: Vec<usize>,
     ) -> Result<Option<(usize, usize)>, Error> {
         if let Some(choice) = self.chosen.get(field.name) {
             return Ok(chosen_column(field.name, choice, headers, width)?.map(|index| (index, 0)));
         }
         // A column that the user gave to another field is not available. The id's column is the
         // exception, since an id may also be an email address.
-        let mut taken = Vec::new();
         for (&other, choice) in self.chosen.iter().filter(|(other, _)| **other != "id") {
             taken.extend(chosen_column(other, choice, headers, width)?);
         }
