@@ -12,19 +12,22 @@ ALTER TABLE subscribers
 -- What removed subscribers had refused, under the SHA-256 of each id, until that id comes back.
 CREATE TABLE withdrawals (
     id_hash bytea PRIMARY KEY,
+    -- Postgres's own hash of the id. Working out the SHA-256 of every new id would slow an import.
+    quick_hash integer NOT NULL,
     -- The key that they had, so that erasure can still find what was stored under it.
     key integer NOT NULL,
     opted_out text[],
     privacy jsonb
 );
+CREATE INDEX ON withdrawals (quick_hash);
 
 -- Only limits are kept, and no consent, because the id may go to someone else.
 CREATE FUNCTION keep_withdrawals() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     EXECUTE format($sql$
-        INSERT INTO withdrawals (id_hash, key, opted_out, privacy)
-        SELECT sha256(convert_to(id, 'UTF8')), key, nullif(opted_out, '{}'), limits
+        INSERT INTO withdrawals (id_hash, quick_hash, key, opted_out, privacy)
+        SELECT sha256(convert_to(id, 'UTF8')), hashtext(id), key, nullif(opted_out, '{}'), limits
         FROM (SELECT * FROM %I WHERE opted_out IS NOT NULL OR privacy IS NOT NULL) AS leaving,
             LATERAL (SELECT jsonb_object_agg(purpose, consent) AS limits
                      FROM jsonb_each(privacy) AS terms (purpose, consent)
@@ -41,18 +44,14 @@ FOR EACH STATEMENT EXECUTE FUNCTION keep_withdrawals();
 CREATE TRIGGER keep_withdrawals_on_truncate BEFORE TRUNCATE ON subscribers
 FOR EACH STATEMENT EXECUTE FUNCTION keep_withdrawals();
 
--- It runs once for a statement, and does no work for each row while nothing is kept.
-CREATE FUNCTION restore_withdrawals() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
--- The same plan serves one new row and a million, so it must not scan a table.
-SET enable_hashjoin = off SET enable_mergejoin = off SET enable_seqscan = off SET jit = off AS $$
-BEGIN
-    IF NOT EXISTS (SELECT FROM withdrawals) THEN
-        RETURN NULL;
-    END IF;
+-- Gives back to those of these subscribers who had been removed what was kept of them.
+CREATE FUNCTION apply_withdrawals(candidates integer[]) RETURNS void
+LANGUAGE sql SET search_path FROM CURRENT
+-- The planner cannot see the rows of an import that is under way, and would scan the table.
+SET enable_hashjoin = off SET enable_mergejoin = off SET enable_seqscan = off AS $$
     WITH back AS (
-        DELETE FROM withdrawals w USING added
-        WHERE w.id_hash = sha256(convert_to(added.id, 'UTF8'))
+        DELETE FROM withdrawals w USING subscribers added
+        WHERE added.key = ANY(candidates) AND w.id_hash = sha256(convert_to(added.id, 'UTF8'))
         RETURNING added.key, w.opted_out, w.privacy
     )
     UPDATE subscribers s SET
@@ -65,6 +64,25 @@ BEGIN
                 CASE purpose WHEN 'team-map' THEN 'never' ELSE 'exact' END) <> 'never'
         ), '{}'), '{}')
     FROM back WHERE s.key = back.key;
+$$;
+
+-- It runs once for a statement, and does no work for each row while nothing is kept.
+CREATE FUNCTION restore_withdrawals() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
+-- An import turns these off for its own statements.
+SET enable_hashjoin = on SET enable_seqscan = on SET jit = off AS $$
+DECLARE
+    candidates integer[];
+BEGIN
+    IF NOT EXISTS (SELECT FROM withdrawals) THEN
+        RETURN NULL;
+    END IF;
+    -- `EXECUTE` plans afresh, because one new row and a million need different plans.
+    EXECUTE 'SELECT array_agg(added.key) FROM added JOIN withdrawals ON quick_hash = hashtext(id)'
+        INTO candidates;
+    IF candidates IS NOT NULL THEN
+        PERFORM apply_withdrawals(candidates);
+    END IF;
     RETURN NULL;
 END $$;
 
