@@ -5,6 +5,7 @@ mod filter;
 mod query;
 mod search;
 mod sort;
+mod unjudged;
 mod verdict;
 
 use std::fmt;

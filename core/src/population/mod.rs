@@ -20,7 +20,7 @@ use roaring::RoaringBitmap;
 pub(crate) use whereabouts::Record;
 pub use whereabouts::{Fix, Place, PlaceId, Whereabouts};
 
-use crate::{Audience, Key, Query, Scope, Subscription, Verdict};
+use crate::{Audience, Distance, Key, Member, Query, Scope, Subscription, Verdict};
 
 /// The whereabouts of every subscriber.
 ///
@@ -130,6 +130,12 @@ impl Population {
     /// Whether one subscriber is in the query's audience, and why.
     pub fn explain(&self, key: Key, query: &Query) -> Verdict {
         query.explain(self, key)
+    }
+
+    /// Those who are not in the query's audience, but may be in its area, nearest first. They have
+    /// no known place, or only a postal code's centre that is at most `radius` beyond the reach.
+    pub fn unjudged(&self, query: &Query, radius: Distance) -> Vec<Member> {
+        query.unjudged(self, radius)
     }
 
     pub(crate) fn record(&self, key: Key) -> Option<&Record> {

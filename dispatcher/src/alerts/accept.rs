@@ -162,7 +162,7 @@ impl Draft {
         };
         let incident = checked.incident_request()?.filter(|_| held.is_none());
         let key = db::with_timeout(async {
-            let key = version.insert(&mut transaction).await?;
+            let key = version.insert(alerts, &mut transaction).await?;
             if held.is_none() {
                 alerts.outbox.add_version(&mut transaction, key).await?;
             }

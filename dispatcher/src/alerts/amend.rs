@@ -98,13 +98,13 @@ impl Amendment<'_> {
                 let (author, warnings) = (caller.name.as_str(), &self.warnings[..]);
                 let version =
                     NewVersion { author, warnings, accepted_at: at, held: None, ..sent.version() };
-                let stored = *key.insert(version.insert(&mut transaction).await?);
+                let stored = *key.insert(version.insert(alerts, &mut transaction).await?);
                 if is_asked_for {
                     alerts.outbox.add_version(&mut transaction, stored).await?;
                 }
             }
             if let Some(held) = &held {
-                held.version().insert(&mut transaction).await?;
+                held.version().insert(alerts, &mut transaction).await?;
             }
             audit::record(&mut *transaction, caller, self.action, head.id.as_str(), self.detail)
                 .await?;

@@ -1,15 +1,16 @@
 //! Whom an alert concerns, through which brokers, and in which text.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use chrono::Utc;
-use hailer_core::{Audience, Batch, Member, Tier};
+use hailer_core::{Audience, Batch, Member, Population, Query, Tier};
 
 use super::check::Checked;
+use super::routing::{Route, Router};
 use super::tally::{Tally, TextCounter};
 use super::texts::TextChooser;
 use crate::delivery::chunk::{Reason, Recipient};
+use crate::delivery::runs::NO_BROKER;
 use crate::delivery::{Class, Rank, RunKind};
 use crate::registry::Mirror;
 
@@ -30,6 +31,11 @@ pub(super) struct AudienceStream {
     mirror: Arc<Mirror>,
     checked: Arc<Checked>,
     audience: Option<Audience>,
+    /// Until the unjudged have been looked for, at the audience's end.
+    source: Option<(Population, Query)>,
+    unjudged: std::vec::IntoIter<Member>,
+    /// The unjudged, if the alert does not include them.
+    pub left_out: Vec<Member>,
     chooser: TextChooser,
     /// Of each of the alert's texts.
     pub ranks: Vec<Rank>,
@@ -41,9 +47,14 @@ impl AudienceStream {
     /// Everyone whom the alert concerns, as the mirror now stands.
     pub fn of(mirror: &Arc<Mirror>, checked: &Arc<Checked>) -> Self {
         let population = mirror.read().population.clone();
-        let audience = population.audience(&checked.query(Utc::now()));
+        let query = checked.query(Utc::now());
+        let audience = population.audience(&query);
         let tally = Tally::new(&checked.texts);
-        Self { audience: Some(audience), ..Self::for_batches(mirror, checked, tally) }
+        Self {
+            audience: Some(audience),
+            source: Some((population, query)),
+            ..Self::for_batches(mirror, checked, tally)
+        }
     }
 
     /// One with nobody of its own, which addresses the batches that it is given.
@@ -52,6 +63,9 @@ impl AudienceStream {
             mirror: mirror.clone(),
             checked: checked.clone(),
             audience: None,
+            source: None,
+            unjudged: Default::default(),
+            left_out: Vec::new(),
             chooser: checked.texts.chooser(&checked.located),
             ranks: checked.texts.iter().map(|text| text.rank()).collect(),
             size: FIRST_SLICE,
@@ -63,25 +77,30 @@ impl AudienceStream {
         let size = self.size;
         self.size = (size * 4).min(MAX_SLICE);
         let audience = self.audience.as_mut()?;
-        let batch = audience.next_batch(size);
-        if batch.is_none() {
-            self.tally.excepted = audience.excepted();
+        if let Some(batch) = audience.next_batch(size) {
+            return Some(batch);
         }
-        batch
+        if let Some((population, query)) = self.source.take() {
+            self.tally.excepted = audience.excepted();
+            let unjudged = population.unjudged(&query, self.checked.postal_code_radius);
+            match self.checked.alert.include_unjudged {
+                true => self.unjudged = unjudged.into_iter(),
+                false => (self.tally.unjudged, self.left_out) = (unjudged.len() as u64, unjudged),
+            }
+        }
+        Batch::new(Tier::Low, self.unjudged.by_ref().take(size).collect())
     }
 
     /// Calls `take` with each member who is still a subscriber, as a recipient, and with which of the
-    /// alert's brokers are theirs. It returns whether the alert applies to them; those stay in `batch`.
+    /// alert's brokers can reach them. It returns whether any does; those stay in `batch`.
     #[inline]
     pub fn address(
         &mut self,
         batch: &mut Batch,
-        mut take: impl FnMut(&Member, Recipient, Range<usize>, &mut Tally) -> bool,
+        mut take: impl FnMut(&Member, Recipient, &Route, &mut Tally) -> bool,
     ) {
         let (directory, brokers) = (&self.mirror.read().directory, &self.checked.brokers);
-        let named = directory.brokers.all().iter();
-        let routes: Vec<_> =
-            named.map(|name| brokers.iter().position(|own| **own == **name)).collect();
+        let mut router = Router::new(&self.checked.outlets, brokers, directory);
         let mut counter = TextCounter::default();
         self.chooser.forget();
         // In a loop of their own, so that many reads from memory are under way at once.
@@ -89,15 +108,10 @@ impl AudienceStream {
         let mut profiles = profiles.into_iter();
         batch.members.retain(|member| {
             let Some(profile) = profiles.next().flatten() else { return false };
-            let theirs = match profile.broker.map(|own| routes[own.index()]) {
-                None => 0..brokers.len(),
-                Some(Some(broker)) => broker..broker + 1,
-                Some(None) => 0..0,
-            };
             let (text, missing) =
                 self.chooser.choose(member.block, profile.language, &directory.languages);
             let recipient = Recipient { key: member.key, text, reason: Reason::of(member) };
-            let applies = take(member, recipient, theirs, &mut self.tally);
+            let applies = take(member, recipient, router.route(profile), &mut self.tally);
             match applies {
                 true => counter.add(text, missing),
                 false => self.tally.audience.unreachable += 1,
@@ -112,20 +126,30 @@ impl AudienceStream {
         let (tier, checked) = (batch.tier, self.checked.clone());
         let mut by_broker: Vec<Vec<Recipient>> =
             checked.brokers.iter().map(|_| Vec::with_capacity(batch.members.len())).collect();
-        self.address(batch, |member, recipient, theirs, tally| {
-            if theirs.is_empty() {
+        let mut unreachable = Vec::new();
+        self.address(batch, |member, recipient, route, tally| {
+            if route.first().next().is_none() {
+                unreachable.push(recipient);
                 return false;
             }
-            theirs.for_each(|broker| by_broker[broker].push(recipient));
+            route.first().for_each(|broker| by_broker[broker].push(recipient));
             tally.audience.add(tier, Some(member.placed));
             true
         });
         self.tally.changes.new += batch.members.len() as u64;
         let by_broker = checked.brokers.iter().zip(by_broker);
-        by_broker.flat_map(|(broker, all)| self.by_severity(broker, tier, all)).collect()
+        let sent =
+            by_broker.flat_map(|(broker, all)| self.by_severity(broker, (Class::New, tier), all));
+        let unreachable = self.by_severity(NO_BROKER, (Class::Untold, tier), unreachable);
+        sent.chain(unreachable.into_iter().filter(|share| !share.recipients.is_empty())).collect()
     }
 
-    fn by_severity(&self, broker: &str, tier: Tier, mut rest: Vec<Recipient>) -> Vec<Share> {
+    fn by_severity(
+        &self,
+        broker: &str,
+        (class, tier): (Class, Tier),
+        mut rest: Vec<Recipient>,
+    ) -> Vec<Share> {
         let mut ranks = self.ranks.clone();
         ranks.sort();
         ranks.dedup();
@@ -136,7 +160,7 @@ impl AudienceStream {
                 true => std::mem::take(&mut rest),
                 false => rest.extract_if(.., has_rank).collect(),
             };
-            let kind = RunKind::new(Class::New, tier, rank);
+            let kind = RunKind::new(class, tier, rank);
             shares.push(Share { broker: broker.to_owned(), kind, recipients });
         }
         shares

@@ -222,7 +222,7 @@ async fn cancel_whole(
     let incident = in_error.then(|| IncidentRequest::to_close(&cancelled.content));
     let Some(mut transaction) = head.lock(alerts, 1, true).await? else { return Ok(false) };
     let key = db::with_timeout(async {
-        let key = version.insert(&mut transaction).await?;
+        let key = version.insert(alerts, &mut transaction).await?;
         from_alerts::enqueue(&mut transaction, id, incident.as_ref()).await?;
         alerts.outbox.add_version(&mut transaction, key).await?;
         let detail = json!({"version": job.number, "reason": cancellation.reason});

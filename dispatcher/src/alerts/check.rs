@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use hailer_core::{Area, Attributes, Condition, Hazard, Query, Scope, Visibility};
+use hailer_core::{Area, Attributes, Condition, Distance, Hazard, Query, Scope, Visibility};
 use hailer_formats::alert::{Alert, AreaSpec};
 use serde_json::{Map, Value};
 
 use super::Alerts;
 use super::texts::Texts;
 use super::translations;
-use crate::delivery::Rank;
+use crate::delivery::{Outlets, Rank};
 use crate::incidents::from_alerts::IncidentRequest;
 use crate::platform::problem::{Problem, Result};
 use crate::registry::places::codes::AreaLookup;
@@ -36,6 +36,9 @@ pub(crate) struct Checked {
     attributes: Attributes,
     /// The brokers that it goes through.
     pub brokers: Vec<String>,
+    /// Which of those can reach whom.
+    pub outlets: Arc<Outlets>,
+    pub postal_code_radius: Distance,
     pub texts: Texts,
     visibility: Visibility,
     pub warnings: Vec<String>,
@@ -88,6 +91,8 @@ impl Checked {
         }
         let visibility = scopes.visibility(&alert.scopes, &hazard.topic, &attributes);
         let lookup = AreaLookup::load(&alerts.priority_db, alert.areas()).await?;
+        let (outlets, postal_code_radius) =
+            (alerts.lanes.outlets.clone(), alerts.config.postal_code_radius);
         // An area may have a million vertices to index.
         tokio::task::spawn_blocking(move || {
             let mut warnings = Condition::blind_spots(&alert.attributes);
@@ -113,6 +118,8 @@ impl Checked {
                 lifted,
                 attributes,
                 brokers,
+                outlets,
+                postal_code_radius,
                 texts,
                 visibility,
                 warnings,

@@ -15,7 +15,6 @@ use hailer_core::{Batch, Key, Member, Tier, Verdict};
 use roaring::RoaringBitmap;
 use serde_json::json;
 use sqlx::PgConnection;
-use sqlx::types::Json;
 
 use super::Alerts;
 use super::amend::Amendment;
@@ -28,6 +27,7 @@ use super::plan::{self, Addition};
 use super::sorting::PlanOptions;
 use super::tally::Tally;
 use super::versions::{self, Version};
+use crate::delivery::runs::NO_BROKER;
 use crate::delivery::{Rank, WORK, runs};
 use crate::platform::access::{Caller, Role};
 use crate::platform::problem::{Problem, Result};
@@ -104,6 +104,8 @@ struct Followed {
     read: HashMap<i64, i32>,
     /// Those who wait for a new version.
     need_new_words: RoaringBitmap,
+    /// Those who are stored as unreachable. They are not in `told`, so that they are told if that changes.
+    unreachable: RoaringBitmap,
 }
 
 impl Followed {
@@ -122,8 +124,9 @@ impl Followed {
             }
         }
         let (checked, since) = (Arc::new(checked), Instant::now());
-        let (read, need_new_words) = Default::default();
-        let mut followed = Self { version, checked, since, told, read, need_new_words };
+        let (read, need_new_words, unreachable) = Default::default();
+        let mut followed =
+            Self { version, checked, since, told, read, need_new_words, unreachable };
         followed.read_on(&mut *alerts.db.acquire().await?).await?;
         Ok(followed)
     }
@@ -139,6 +142,10 @@ impl Followed {
             for (_, chunk) in
                 db::with_timeout(runs::chunks(&mut *db, run.key, unread, false)).await?
             {
+                if run.broker == NO_BROKER {
+                    self.unreachable.extend(chunk.keys().map(|key| key.0));
+                    continue;
+                }
                 for one in chunk.recipients() {
                     // A run of format 1 does not know its severity, but its texts do.
                     let rank = ranks.get(usize::from(one.text)).copied().unwrap_or(run.kind.rank());
@@ -210,33 +217,30 @@ impl Followed {
 
     async fn append(&mut self, alerts: &Alerts, newcomers: Vec<Batch>) -> Result<()> {
         let (mut db, holder) = (db::begin(&alerts.db).await?, lease::new_holder());
-        // The planner's lease, taken and given back in one transaction, makes dispatchers take turns.
-        let tally: Option<Json<Tally>> = sqlx::query_scalar(
-            "UPDATE versions SET planner = $2
-             WHERE key = $1 AND planner IS NULL AND ended_at IS NULL AND expires_at > now()
-             RETURNING audience",
-        )
-        .bind(self.version.key)
-        .bind(&*holder)
-        .fetch_optional(&mut *db)
-        .await?;
-        let Some(Json(tally)) = tally else { return Ok(()) };
+        let Some(tally) = plan::take_turn(&mut db, self.version.key, &holder).await? else {
+            return Ok(());
+        };
         self.read_on(&mut db).await?;
 
-        let unreachable = tally.audience.unreachable;
+        let mut unreachable = tally.audience.unreachable;
         let mut stream = AudienceStream::for_batches(&alerts.registry.mirror, &self.checked, tally);
         let mut addition = Addition::last(Tally::default());
         for mut batch in newcomers {
             let tier = batch.tier;
             batch.members.retain(|member| self.is_news(tier, member.key));
-            let shares = stream.share_out(&mut batch);
-            shares.into_iter().for_each(|share| addition.add(share, &alerts.lanes.outlets));
+            for mut share in stream.share_out(&mut batch) {
+                if share.broker == NO_BROKER {
+                    share.recipients.retain(|one| !self.unreachable.contains(one.key.0));
+                    unreachable += share.recipients.len() as u64;
+                }
+                addition.add(share, &alerts.lanes.outlets);
+            }
         }
         if addition.chunks.is_empty() {
             return Ok(db.rollback().await?);
         }
         addition.tally = stream.tally;
-        // The unreachable are in no chunk, so they turn up in every round.
+        // The stream has counted those who were stored before, too.
         addition.tally.audience.unreachable = unreachable;
         plan::append(&mut db, self.version.key, &holder, &addition).await?;
         db.commit().await?;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use hailer_core::{Key, Tier};
 use hailer_formats::alert::Severity;
+use roaring::RoaringBitmap;
 use serde_json::{Map, Value};
 use sqlx::types::Json;
 
@@ -14,8 +15,8 @@ use super::key_map::KeyMap;
 use super::sorting::PlanOptions;
 use super::texts::{MessageText, Texts};
 use crate::delivery::chunk::{Chunk, Reason};
-use crate::delivery::runs::{self, Outcomes, RunStatus};
-use crate::delivery::{Class, FinalOutcome, Rank};
+use crate::delivery::runs::{self, NO_BROKER, Outcomes, RunStatus};
+use crate::delivery::{Class, FinalOutcome, Rank, receipts};
 use crate::platform::problem::Result;
 
 /// A text of any version, by its place in [`TextIndex`].
@@ -53,6 +54,11 @@ impl TextIndex {
         }
         first
     }
+
+    /// Those from `first` on.
+    pub fn from(&self, first: TextId) -> &[IndexedText] {
+        &self.texts[first as usize..]
+    }
 }
 
 impl std::ops::Index<TextId> for TextIndex {
@@ -85,6 +91,8 @@ pub(super) struct Heard {
     pub is_answered: bool,
     /// It has done so about some warning since their last ending, so they have had their turn.
     pub had_turn: bool,
+    /// Some message was neither turned away by the broker nor reported as failed.
+    may_have_arrived: bool,
     /// A message to them has been confirmed. The rest speaks of all messages from that one on.
     is_confirmed: bool,
     all_say_the_same: bool,
@@ -95,6 +103,11 @@ impl Heard {
     /// Whichever message reached them last, it said what the last one says.
     pub fn is_certain(self) -> bool {
         self.is_confirmed && self.all_say_the_same
+    }
+
+    /// Whether the broker may have, or may still, deliver other words than those with this `meaning`.
+    pub fn may_contradict(self, meaning: u32, texts: &TextIndex) -> bool {
+        self.may_have_arrived && !(self.all_say_the_same && texts[self.text].meaning == meaning)
     }
 
     /// Whichever message reached them last, it was as near and as severe as the last one.
@@ -132,6 +145,8 @@ struct PastRun {
     chunks: Vec<(u32, Chunk)>,
     /// `None` if all who were released are confirmed.
     outcomes: Option<Outcomes>,
+    /// Those whose message the gateway could not deliver.
+    failed: RoaringBitmap,
 }
 
 impl History {
@@ -154,13 +169,18 @@ impl History {
         );
         let versions: Vec<PastVersion> =
             versions.bind(alert).bind(number).fetch_all(&alerts.db).await?;
+        let keys: Vec<i64> = versions.iter().map(|version| version.key).collect();
+        let receipts =
+            receipts::of_versions(&alerts.lanes, &mut *alerts.db.acquire().await?, &keys).await?;
+        // With failover, a version says nothing of the brokers that it was not sent on.
         let with_everyone = options.cancel.is_some()
+            || !alerts.lanes.outlets.failover.is_empty()
             || !options.only_adds && versions.iter().any(|version| version.cancels);
         let (mut history, mut needs_plan) = (Self::default(), true);
         for version in versions {
             let all = runs::of_versions(&alerts.db, &[version.key]).await?;
-            let is_conclusive =
-                version.is_whole && all.iter().all(|run| run.confirmed == run.total);
+            let is_done = |run: &RunStatus| run.confirmed == run.total || run.broker == NO_BROKER;
+            let mut is_conclusive = version.is_whole && all.iter().all(is_done);
             let mut past = Vec::new();
             for run in all {
                 let end = if needs_plan { run.total } else { run.released };
@@ -171,7 +191,9 @@ impl History {
                         true => None,
                         false => Some(runs::outcomes(&alerts.db, run.key).await?),
                     };
-                    past.push(PastRun { run, chunks, outcomes });
+                    let failed = receipts[&version.key].undelivered(&run.broker, run.kind.round);
+                    is_conclusive &= failed.is_empty();
+                    past.push(PastRun { run, chunks, outcomes, failed });
                 }
             }
             let is_whole = version.is_whole;
@@ -190,7 +212,7 @@ impl History {
 
     fn add_older(&mut self, version: &PastVersion, runs: &[PastRun], needs_plan: bool) {
         let first_text = self.texts.add(&version.texts, &version.fields);
-        for PastRun { run, chunks, outcomes } in runs {
+        for PastRun { run, chunks, outcomes, failed } in runs {
             let tier = run.kind.tier;
             let mut heard = (run.kind.class != Class::Untold)
                 .then(|| self.heard.entry(run.broker.clone()).or_default());
@@ -213,6 +235,11 @@ impl History {
                         None => Some(FinalOutcome::Confirmed),
                         Some(outcomes) => outcomes.get(&position).map(|(outcome, _)| *outcome),
                     };
+                    let outcome = match outcome {
+                        Some(FinalOutcome::Skipped) => continue,
+                        _ if failed.contains(one.key.0) => Some(FinalOutcome::Refused),
+                        outcome => outcome,
+                    };
                     let message = (planned, version.number, outcome);
                     add_older_message(heard.slot(one.key), message, &self.texts);
                 }
@@ -234,6 +261,7 @@ fn add_older_message(
         warning: text,
         is_answered: outcome.is_some(),
         had_turn: false,
+        may_have_arrived: false,
         is_confirmed: false,
         all_say_the_same: true,
         all_as_urgent: true,
@@ -242,6 +270,7 @@ fn add_older_message(
     if texts[heard.warning].rank == Rank::ENDING {
         heard.warning = text;
     }
+    heard.may_have_arrived |= outcome.is_none_or(|it| it == FinalOutcome::Confirmed);
     if !heard.is_confirmed {
         heard.all_say_the_same &= older.meaning == last.meaning && tier <= heard.tier;
         heard.all_as_urgent &= older.rank >= last.rank && tier <= heard.tier;

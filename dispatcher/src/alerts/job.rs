@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use hailer_core::{Distance, Query, Reach};
+use hailer_core::{Distance, Query};
 use hailer_formats::alert::AreaSpec;
 
 use super::Alerts;
@@ -12,6 +12,7 @@ use super::check::Checked;
 use super::history::History;
 use super::key_map::KeyMap;
 use super::others::OtherAlerts;
+use super::reach::read::Reach;
 use super::sorting::{PlanOptions, Sorted, Sorter};
 use super::tally::Tally;
 use super::texts::Texts;
@@ -89,6 +90,13 @@ impl Job {
         alerts.registry.mirror.catch_up().await?;
         let brokers = self.checked.as_ref().map_or(&[][..], |checked| &checked.brokers);
         let mut sorter = Sorter::new(history, self.options.clone(), brokers, self.texts.clone());
+        let failover = &alerts.lanes.outlets.failover;
+        if !failover.is_empty()
+            && self.checked.is_some()
+            && let Some(before) = Reach::read(alerts, &self.alert, self.number - 1).await?
+        {
+            sorter.follow_failover(failover, before.coverage);
+        }
         let (mirror, checked) = (alerts.registry.mirror.clone(), self.checked.clone());
         let (leavers, least, mut sorter) = tokio::task::spawn_blocking(move || {
             checked.map(|checked| sorter.add_audience(&mirror, &checked)).transpose()?;
@@ -137,7 +145,7 @@ impl Job {
                 Query::new(
                     vec![area],
                     &before.hazard,
-                    Some(Reach::Within(Distance::ZERO)),
+                    Some(hailer_core::Reach::Within(Distance::ZERO)),
                     Utc::now(),
                 )
             };

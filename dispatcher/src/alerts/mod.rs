@@ -7,6 +7,7 @@
 //! 2. `job` works out its audience: `history` reads what each person last heard, `sorting` decides
 //!    what the version means for them, and `endings` words it for those whom it leaves.
 //! 3. `plan` stores that as runs, from which the lanes send.
+//! 4. `receipts` takes what gateways and people say of it, and `reach` acts on those who say nothing.
 
 mod accept;
 mod amend;
@@ -30,9 +31,12 @@ mod plan;
 mod preview;
 pub(crate) mod progress;
 pub(crate) mod published;
+mod reach;
+pub(crate) mod receipts;
 mod records;
 mod report;
 pub(crate) mod routes;
+mod routing;
 mod sorting;
 mod tally;
 pub(crate) mod templates;
@@ -51,6 +55,7 @@ pub(crate) use cancel::{CancelReason, Cancellation, cancel};
 pub(crate) use config::AlertsConfig;
 pub(crate) use phrases::{Phrase, Phrases, PhrasesConfig};
 pub(crate) use preview::{Preview, preview, reaches_anyone};
+pub(crate) use receipts::help::TOPIC as HELP_TOPIC;
 pub(crate) use sorting::Tell;
 pub(crate) use versions::{count_held, prune, read_live_versions};
 
@@ -77,6 +82,7 @@ pub(crate) struct Alerts {
     registry: Registry,
     lanes: Lanes,
     incidents: Incidents,
+    metrics: reach::watch::ReachMetrics,
 }
 
 impl Alerts {
@@ -105,11 +111,13 @@ impl Alerts {
             registry,
             lanes,
             incidents,
+            metrics: reach::watch::ReachMetrics::new(&platform.metrics),
         }
     }
 
     pub fn start(&self) {
         plan::start(self);
         follow::start(self);
+        reach::watch::start(self);
     }
 }

@@ -257,6 +257,23 @@ async fn plan(alerts: &Alerts, version: i64, job: Job, stored: Stored) -> Result
     Err(Problem::internal("working out an audience ended early"))
 }
 
+/// Takes the planner's lease on a version that is live and wholly planned, and returns its counts. An
+/// [`append`] in the same transaction gives it back, so those who add people to it take turns.
+pub(super) async fn take_turn(
+    db: &mut Transaction,
+    version: i64,
+    holder: &str,
+) -> sqlx::Result<Option<Tally>> {
+    let update = sqlx::query_scalar(
+        "UPDATE versions SET planner = $2
+         WHERE key = $1 AND planner IS NULL AND ended_at IS NULL AND expires_at > now()
+         RETURNING audience",
+    );
+    let tally: Option<Json<Tally>> =
+        update.bind(version).bind(holder).fetch_optional(&mut **db).await?;
+    Ok(tally.map(|tally| tally.0))
+}
+
 /// Returns false, and adds nothing, if the version has ended or another dispatcher plans it.
 pub(super) async fn append(
     db: &mut Transaction,

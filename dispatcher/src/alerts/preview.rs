@@ -39,6 +39,8 @@ pub(crate) struct Preview {
     without_translation: BTreeMap<String, u64>,
     /// How many are left out only by `except` or `lifted`.
     excepted: u64,
+    /// How many are left out because their place is too vague to judge.
+    unjudged: u64,
     warnings: Vec<String>,
     headline: Option<String>,
     drill: bool,
@@ -57,6 +59,10 @@ pub(crate) struct Preview {
     /// Those whom it applies to, nearest first, when asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     recipients: Option<Vec<PreviewedRecipient>>,
+    /// With `recipients`: the ids of the `unjudged`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    unjudged_subscribers: Option<Vec<CompactString>>,
     /// The alert as it was read, when asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     content: Option<Alert>,
@@ -160,6 +166,7 @@ struct Outcome {
     runs: BTreeMap<String, BTreeMap<RunKind, i64>>,
     placed: BTreeMap<Placed, u64>,
     recipients: Option<Vec<PreviewedRecipient>>,
+    unjudged: Option<Vec<CompactString>>,
 }
 
 impl Outcome {
@@ -194,13 +201,17 @@ fn walk(mirror: &Arc<Mirror>, checked: &Arc<Checked>, with_recipients: bool) -> 
             }));
         }
     }
+    outcome.unjudged = with_recipients.then(|| {
+        let directory = &mirror.read().directory;
+        stream.left_out.iter().filter_map(|member| directory.id(member.key).cloned()).collect()
+    });
     Outcome { tally: stream.tally, ..outcome }
 }
 
 fn describe(
     alerts: &Alerts,
     checked: &Checked,
-    Outcome { tally, mut runs, placed, recipients }: Outcome,
+    Outcome { tally, mut runs, placed, recipients, unjudged }: Outcome,
     (mut warnings, hold_rule): (Vec<String>, HoldRule),
     backlog: &[health::Pending],
 ) -> Preview {
@@ -213,7 +224,7 @@ fn describe(
         warnings.push("nobody would be told".into());
     }
     if audience.unreachable > 0 {
-        warnings.push(format!("{} use a broker that is not the alert's", audience.unreachable));
+        warnings.push(format!("{} cannot be reached: they use a broker that is not the alert's, lack the contact that it needs, or have opted out", audience.unreachable));
     }
     let empty = tally.blocks.iter().filter(|(_, count)| **count == 0).take(20);
     warnings.extend(empty.map(|(name, _)| format!("the block `{name}` applies to nobody")));
@@ -242,6 +253,8 @@ fn describe(
         blocks: tally.blocks,
         without_translation: tally.without_translation,
         excepted: tally.excepted,
+        unjudged: tally.unjudged,
+        unjudged_subscribers: unjudged,
         warnings,
         headline: checked.texts.get(0).map(|own| own.headline.clone()),
         drill,

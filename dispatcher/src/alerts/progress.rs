@@ -10,6 +10,8 @@ use utoipa::ToSchema;
 
 use super::Alerts;
 use super::head;
+use super::reach::counts::PeopleProgress;
+use super::reach::read::Reach;
 use super::tally::{Changes, Counts, Tally};
 use super::versions::Kind;
 use super::versions::is_current_sql;
@@ -64,6 +66,11 @@ pub(crate) struct Progress {
     expires: DateTime<Utc>,
     pub warnings: Vec<String>,
     audience: Counts,
+    /// While the version waits for approval, these are of the one in force.
+    #[serde(flatten)]
+    pub reach: PeopleProgress,
+    /// How many were left out because their place is too vague to judge.
+    unjudged: u64,
     changes: Changes,
     /// How many people each named block applies to.
     blocks: BTreeMap<String, u64>,
@@ -90,6 +97,8 @@ struct TierProgress {
     missed: i64,
     /// Deleted from the registry before their turn came.
     removed: i64,
+    /// They had opted out, or answered by another way, when their turn came.
+    skipped: i64,
     /// From the request, or the approval, to the first confirmation.
     first_ms: Option<f64>,
     last_ms: Option<f64>,
@@ -127,6 +136,11 @@ struct VersionRow {
     audience: Json<Tally>,
     #[sqlx(skip)]
     runs: Vec<RunStatus>,
+    #[sqlx(skip)]
+    reach: PeopleProgress,
+    /// Someone waits for a message, and has not had it by another way.
+    #[sqlx(skip)]
+    has_pending: bool,
 }
 
 /// The number of the version in force of the alert `a`, if any is.
@@ -214,6 +228,30 @@ pub(super) async fn list(
     Ok(found)
 }
 
+impl VersionRow {
+    async fn read_reach(&mut self, alerts: &Alerts) -> Result<()> {
+        let is_sent = self.started_at.is_some();
+        let number =
+            if is_sent { Some(self.number) } else { self.in_force.filter(|_| !self.superseded) };
+        let Some(number) = number else { return Ok(()) };
+        let Some(reach) = Reach::read(alerts, &self.id, number).await? else { return Ok(()) };
+        if is_sent {
+            // These are newer, so that someone who has just been passed on counts as pending.
+            for (run, _) in reach.runs.iter().filter(|(run, _)| run.kind.class != Class::Untold) {
+                self.runs.retain(|known| known.key != run.key);
+                self.runs.push(run.clone());
+            }
+            let failover = &alerts.lanes.outlets.failover;
+            let waits = |run: &RunStatus| {
+                run.unsettled() > 0 && !reach.is_made_up_for(&run.broker, failover)
+            };
+            self.has_pending = !reach.next.is_empty() || self.runs.iter().any(waits);
+        }
+        self.reach = reach.progress(alerts);
+        Ok(())
+    }
+}
+
 async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Progress>> {
     // Runs are read after their version, so one that is no longer being planned has all its people.
     let keys: Vec<i64> = rows.iter().map(|row| row.key).collect();
@@ -223,6 +261,9 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
         {
             row.runs.push(run);
         }
+    }
+    for row in &mut rows {
+        row.read_reach(alerts).await?;
     }
     let unsettled = || rows.iter().flat_map(|row| row.runs.iter()).filter(|r| r.unsettled() > 0);
     let is_paced = |run: &RunStatus| {
@@ -251,6 +292,7 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
             sum.unrouted += i64::from(run.unrouted);
             sum.refused += i64::from(run.refused);
             sum.removed += i64::from(run.removed);
+            sum.skipped += i64::from(run.skipped);
             sum.pending += pending;
             sum.missed += missed;
             sum.first_ms =
@@ -269,7 +311,7 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
                 progress.eta_s = times.map(|times| times[tier.index()]);
             }
         }
-        let unfinished = row.planning || row.runs.iter().any(|run| run.unsettled() > 0);
+        let unfinished = row.planning || row.has_pending;
         let state = match row.started_at {
             _ if row.kind == Kind::Cancel => State::Cancelled,
             _ if row.rejected_by.is_some() && !row.was_ever_sent => State::Cancelled,
@@ -303,6 +345,8 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
             expires: row.expires_at,
             warnings,
             audience: tally.audience,
+            reach: row.reach,
+            unjudged: tally.unjudged,
             changes: tally.changes,
             blocks: tally.blocks,
             without_translation: tally.without_translation,

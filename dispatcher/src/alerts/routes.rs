@@ -32,6 +32,8 @@ pub(crate) fn routes() -> OpenApiRouter<Alerts> {
         .routes(routes!(explain_recipient))
         .routes(routes!(report_alert))
         .routes(routes!(get_inbox))
+        .merge(super::reach::routes::routes())
+        .merge(super::receipts::routes::routes())
 }
 
 pub(crate) type Answer = Result<(StatusCode, ETag, Json<Progress>)>;

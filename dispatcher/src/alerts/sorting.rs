@@ -2,10 +2,10 @@
 //! This decides who is told what, and how soon, for every version but an alert's first.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 use std::sync::Arc;
 
 use hailer_core::{Key, Placed, Tier, language};
+use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -16,15 +16,21 @@ use super::history::{Heard, History, Planned, TextId};
 use super::key_map::KeyMap;
 use super::others::{Beside, OtherAlerts};
 use super::phrases::Phrases;
+use super::reach::coverage::Coverage;
+use super::routing::Route;
 use super::tally::Tally;
 use super::texts::{MessageText, Texts};
 use crate::delivery::chunk::{Reason, Recipient};
+use crate::delivery::runs::NO_BROKER;
 use crate::delivery::{Class, Rank, RunKind};
 use crate::platform::problem::{Problem, Result};
 use crate::registry::Mirror;
 
 /// With more texts than this, an ending names no block and quotes no headline, to need fewer.
 const MANY_TEXTS: usize = 60_000;
+/// In place of a broker's index, for those who need no message and for those who can be sent none.
+const UNTOLD: usize = usize::MAX;
+const UNREACHABLE: usize = usize::MAX - 1;
 
 /// Whom an update is sent to. The new and the no longer affected are always told.
 #[derive(
@@ -63,6 +69,8 @@ pub(super) struct Sorter {
     options: PlanOptions,
     /// The alert's own brokers and then any other that it has used, each with what was heard on it.
     brokers: Vec<(String, KeyMap<Heard>)>,
+    /// For those of `brokers` that are tried in turn, the people whom each was the last to reach.
+    last_reached: Vec<Option<RoaringBitmap>>,
     /// By run and broker, and within those by the version since which people have been waiting.
     runs: BTreeMap<(RunKind, usize, i32), Vec<Recipient>>,
     is_sorted: KeyMap<()>,
@@ -98,6 +106,7 @@ impl Sorter {
         Self {
             history,
             options,
+            last_reached: vec![None; brokers.len()],
             brokers,
             runs: BTreeMap::new(),
             is_sorted: KeyMap::default(),
@@ -109,13 +118,22 @@ impl Sorter {
         }
     }
 
+    /// Makes the version go, of the `failover`'s brokers, to the one that last reached each person.
+    pub fn follow_failover(&mut self, failover: &[String], mut before: Coverage) {
+        for ((name, _), last_reached) in self.brokers.iter().zip(&mut self.last_reached) {
+            let on =
+                failover.contains(name).then(|| before.brokers.remove(name).unwrap_or_default());
+            *last_reached = on.map(|on| on.last_reached);
+        }
+    }
+
     /// Sorts all whom the alert applies to.
     pub fn add_audience(&mut self, mirror: &Arc<Mirror>, checked: &Arc<Checked>) -> Result<()> {
         let first_text = self.history.texts.add(&checked.texts, &checked.fields());
         let (mut stream, mut failure) = (AudienceStream::of(mirror, checked), Ok(()));
         while let Some(mut batch) = stream.next_batch() {
             let tier = batch.tier;
-            stream.address(&mut batch, |member, recipient, theirs, tally| {
+            stream.address(&mut batch, |member, recipient, route, tally| {
                 let text = first_text + TextId::from(recipient.text);
                 let mut warning = Warning { recipient, text, tier, placed: Some(member.placed) };
                 if let Some(kept) = self.kept(member.key).filter(|kept| {
@@ -135,7 +153,11 @@ impl Sorter {
                         Err(problem) => failure = Err(problem),
                     }
                 }
-                self.warn(warning, theirs, tally)
+                let is_reachable = self.warn(warning, route, tally);
+                if !is_reachable {
+                    self.store_untold(warning, UNREACHABLE);
+                }
+                is_reachable
             });
         }
         let mut tally = stream.tally;
@@ -146,7 +168,11 @@ impl Sorter {
             {
                 let recipient =
                     Recipient { key, text: self.number_of(text)?, reason: Reason::HAD_EARLIER };
-                self.warn(Warning { recipient, text, tier, placed: None }, 0..0, &mut tally);
+                self.warn(
+                    Warning { recipient, text, tier, placed: None },
+                    &Route::default(),
+                    &mut tally,
+                );
             }
         }
         self.tally = tally;
@@ -159,17 +185,29 @@ impl Sorter {
         planned.filter(|planned| self.history.texts[planned.text].rank != Rank::ENDING)
     }
 
-    /// Puts someone in a run on each of `their_brokers`, and on any other on which they hold the
+    /// Puts someone in a run on the brokers of their `route`, and on any other on which they hold the
     /// warning. It returns false if there is no such broker.
     #[inline]
-    fn warn(&mut self, warning: Warning, their_brokers: Range<usize>, tally: &mut Tally) -> bool {
+    fn warn(&mut self, warning: Warning, route: &Route, tally: &mut Tally) -> bool {
         let (key, texts) = (warning.recipient.key, &self.history.texts);
         let rank = texts[warning.text].rank;
         let (mut is_told, mut was_cancelled, mut has) = (false, false, [false; 4]);
+        let was_last = |broker: &&usize| {
+            self.last_reached[**broker].as_ref().is_some_and(|it| it.contains(key.0))
+        };
+        let in_turn = route.in_turn.iter().find(was_last).or(route.in_turn.first());
         for (broker, (_, heard)) in self.brokers.iter().enumerate() {
             let last = heard.get(key);
             let holds_warning = last.filter(|last| texts[last.text].rank != Rank::ENDING);
-            if holds_warning.is_none() && !their_brokers.contains(&broker) {
+            let is_due = match holds_warning {
+                _ if route.always.contains(&broker) || in_turn == Some(&broker) => true,
+                // One that they were passed on from may yet deliver the old words, so it gets the new.
+                Some(last) if in_turn.is_some() && self.last_reached[broker].is_some() => {
+                    last.may_contradict(texts[warning.text].meaning, texts)
+                }
+                holds_warning => holds_warning.is_some(),
+            };
+            if !is_due {
                 continue;
             }
             was_cancelled |= last.is_some_and(|last| texts[last.text].text.is_cancel());
@@ -197,12 +235,17 @@ impl Sorter {
         tally.warned_again += u64::from(was_cancelled);
         if is_told {
             tally.audience.add(warning.tier, warning.placed);
+            *self.is_sorted.slot(key) = Some(());
         } else {
-            let run = (RunKind::new(Class::Untold, warning.tier, rank), usize::MAX, 0);
-            self.runs.entry(run).or_default().push(warning.recipient);
+            self.store_untold(warning, UNTOLD);
         }
-        *self.is_sorted.slot(key) = Some(());
         true
+    }
+
+    fn store_untold(&mut self, Warning { recipient, text, tier, .. }: Warning, broker: usize) {
+        let kind = RunKind::new(Class::Untold, tier, self.history.texts[text].rank);
+        self.runs.entry((kind, broker, 0)).or_default().push(recipient);
+        *self.is_sorted.slot(recipient.key) = Some(());
     }
 
     /// What `warning` is to someone whose `last` message was a warning too.
@@ -271,7 +314,7 @@ impl Sorter {
                 let ending = self.ending_of(key, cleared);
                 let (mut told_in, mut is_news, mut untranslated) = (None, false, None);
                 for broker in 0..self.brokers.len() {
-                    let Some(last) = self.brokers[broker].1.get(key) else { continue };
+                    let Some(last) = self.heard_with_warning(broker, key) else { continue };
                     let Some(class) = self.class_of_ending(last, ending) else { continue };
                     let beside = others.beside(key, self.history.texts[last.warning].rank);
                     let language = profile.language.map(|name| name.index());
@@ -307,6 +350,19 @@ impl Sorter {
             }
         }
         Ok(())
+    }
+
+    /// An ending may have been passed on to a broker that never had the warning.
+    #[inline]
+    fn heard_with_warning(&self, broker: usize, key: Key) -> Option<Heard> {
+        let has_warning = |heard: &Heard| self.history.texts[heard.warning].rank != Rank::ENDING;
+        let mut heard = self.brokers[broker].1.get(key)?;
+        if !has_warning(&heard) {
+            let other =
+                self.brokers.iter().filter_map(|(_, heard)| heard.get(key)).find(has_warning);
+            heard.warning = other.unwrap_or(heard).warning;
+        }
+        Some(heard)
     }
 
     /// "All clear" goes only to those for whose place someone has said it.
@@ -376,7 +432,11 @@ impl Sorter {
     pub fn finish(mut self) -> Sorted {
         let mut shares: Vec<Share> = Vec::new();
         for ((kind, broker, _), recipients) in self.runs {
-            let broker = self.brokers.get(broker).map_or("", |(name, _)| name);
+            let broker = match broker {
+                UNTOLD => "",
+                UNREACHABLE => NO_BROKER,
+                index => &self.brokers[index].0,
+            };
             match shares.last_mut().filter(|last| last.kind == kind && last.broker == broker) {
                 Some(last) => last.recipients.extend(recipients),
                 None => shares.push(Share { broker: broker.to_owned(), kind, recipients }),

@@ -18,7 +18,8 @@ pub(crate) struct Counts {
     pub low: u64,
     /// Those with no known place, who are told last.
     pub unlocated: u64,
-    /// Those whose own broker is not one of the alert's.
+    /// Those whom none of the alert's brokers can reach: their own is another, they lack the contact
+    /// that it needs, or they have opted out.
     pub unreachable: u64,
 }
 
@@ -65,6 +66,8 @@ pub(crate) struct Tally {
     pub excepted: u64,
     /// Those who had been sent a cancel, and are now warned again.
     pub warned_again: u64,
+    /// Those who are left out because their place is too vague to judge.
+    pub unjudged: u64,
 }
 
 impl Tally {
@@ -83,6 +86,10 @@ impl Tally {
                 "are left out because it has been ended where they are, by `except` or `lifted`; to warn them, take their area out of those",
             ),
             (self.warned_again, "were told that it was over where they are, and are warned again"),
+            (
+                self.unjudged,
+                "could not be judged and are left out: they have no known place, or only a postal code whose centre is nearby; to tell them too, set `include_unjudged`",
+            ),
         ];
         counted
             .into_iter()

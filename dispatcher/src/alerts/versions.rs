@@ -19,8 +19,8 @@ use super::sorting::{PlanOptions, Tell};
 use super::tally::Tally;
 use super::texts::Texts;
 use crate::delivery::Rank;
-use crate::delivery::runs;
 use crate::delivery::wording::LiveVersion;
+use crate::delivery::{outages, runs};
 use crate::incidents;
 use crate::platform::db;
 use crate::platform::lease::TERM;
@@ -232,7 +232,7 @@ pub(super) struct NewVersion<'a> {
 
 impl NewVersion<'_> {
     /// Stores it, and returns its key. Unless it is held, it ends all versions before it.
-    pub async fn insert(self, db: &mut PgConnection) -> sqlx::Result<i64> {
+    pub async fn insert(self, alerts: &Alerts, db: &mut PgConnection) -> sqlx::Result<i64> {
         let Job { alert, number, checked, .. } = self.job;
         let kind = match checked {
             None => Kind::Cancel,
@@ -245,9 +245,9 @@ impl NewVersion<'_> {
         let (key, earlier): (i64, Vec<i64>) = sqlx::query_as(
             "INSERT INTO versions (alert, number, kind, content, hazard, texts, fields, warnings, plan,
                  author, accepted_at, expires_at, audience, planner, planner_until, started_at,
-                 newcomers_only)
+                 newcomers_only, brokers, receipts_from)
              VALUES ($1, $2, $3, $4::json, $5, $6::json, $7, $8, $9, $10, $11, $12, $13, $14,
-                 clock_timestamp() + $15, CASE WHEN $14 IS NOT NULL THEN $11 END, false)
+                 clock_timestamp() + $15, CASE WHEN $14 IS NOT NULL THEN $11 END, false, $16, $17)
              RETURNING key, ARRAY(SELECT key FROM versions WHERE alert = $1)",
         )
         .bind(alert)
@@ -265,6 +265,8 @@ impl NewVersion<'_> {
         .bind(Json(self.held.cloned().unwrap_or_default()))
         .bind(self.held.is_none().then_some(&*self.job.holder))
         .bind(TERM)
+        .bind(checked.as_ref().map(|checked| &checked.brokers))
+        .bind(alerts.lanes.outlets.with_receipts())
         .fetch_one(&mut *db)
         .await?;
         let (rank, brokers) =
@@ -321,5 +323,10 @@ pub(crate) async fn prune(alerts: &Alerts) -> Result<()> {
     .fetch_all(&mut *transaction)
     .await?;
     incidents::forget_alerts(&mut transaction, &gone).await?;
-    Ok(transaction.commit().await?)
+    transaction.commit().await?;
+
+    let oldest =
+        sqlx::query_scalar("SELECT min(accepted_at) FROM versions").fetch_one(&alerts.db).await?;
+    outages::prune(&alerts.lanes, oldest).await?;
+    super::receipts::help::prune(alerts).await
 }

@@ -10,8 +10,10 @@ use super::Alerts;
 use super::check::Checked;
 use super::head::Head;
 use super::records;
+use super::routing::Router;
 use super::texts::{MessageText, Texts};
 use super::versions::{Kind, Version};
+use crate::delivery::receipts;
 use crate::delivery::runs::{self, Found};
 use crate::platform::access::{Caller, Right};
 use crate::platform::problem::{Problem, Result};
@@ -23,6 +25,8 @@ pub(crate) struct Why {
     subscriber: String,
     /// Whether a broker has confirmed any version for them.
     told: bool,
+    /// Whether a receipt or a reply has come for any version.
+    reached: bool,
     /// The answer in plain words.
     reason: String,
     /// That of the last notification.
@@ -45,8 +49,10 @@ struct Notification {
     broker: String,
     tier: Tier,
     language: Option<String>,
-    /// `confirmed`, `unrouted`, `refused`, `pending` or `missed`.
+    /// `confirmed`, `unrouted`, `refused`, `skipped`, `pending` or `missed`.
     outcome: &'static str,
+    /// What the gateway or the person has said of it: `delivered`, `failed`, `read`, `safe` or `help`.
+    receipts: Vec<&'static str>,
     /// When the broker's answer was recorded.
     at: Option<DateTime<Utc>>,
     /// Whether the message may have reached the broker.
@@ -92,6 +98,7 @@ pub(crate) async fn why(
         alert: id.to_string(),
         subscriber: subscriber.to_string(),
         told: notifications.iter().any(|one| one.outcome == "confirmed"),
+        reached: notifications.iter().flat_map(|one| &one.receipts).any(|it| *it != "failed"),
         reason,
         tier,
         distance_m: distance_m.filter(|_| sees_distance),
@@ -100,8 +107,11 @@ pub(crate) async fn why(
 }
 
 async fn notifications(alerts: &Alerts, id: &AlertId, key: Key) -> Result<Vec<Notification>> {
-    let mut found = Vec::new();
-    for run in records::runs_of(alerts, id.as_str()).await? {
+    let (mut found, all) = (Vec::new(), records::runs_of(alerts, id.as_str()).await?);
+    let versions: Vec<i64> = all.iter().map(|run| run.run.version).collect();
+    let receipts =
+        receipts::of_versions(&alerts.lanes, &mut *alerts.db.acquire().await?, &versions).await?;
+    for run in all {
         for Found { position, recipient, .. } in runs::find(&alerts.db, &[run.run.key], key).await?
         {
             let wording = sqlx::query_scalar("SELECT texts FROM versions WHERE key = $1");
@@ -121,6 +131,11 @@ async fn notifications(alerts: &Alerts, id: &AlertId, key: Key) -> Result<Vec<No
                 tier: run.run.kind.tier,
                 language: text.map(|text| text.language.clone()),
                 outcome: record.outcome,
+                receipts: receipts[&run.run.version].of_message(
+                    &run.run.broker,
+                    run.run.kind.round,
+                    key,
+                ),
                 at: record.at,
                 released: record.released,
                 placed: recipient.reason.placed(),
@@ -142,7 +157,12 @@ impl Notification {
             None => "they may have had an earlier version, and it no longer applies to them",
         };
         let what = match (self.outcome, self.released) {
+            _ if self.receipts.iter().any(|it| *it != "failed") => {
+                "took it, and a receipt or reply has come"
+            }
+            _ if !self.receipts.is_empty() => "took it, but its gateway reported that it failed",
             ("confirmed", _) => "confirmed it",
+            ("skipped", _) => "was not handed it, as they had opted out or answered by then",
             ("unrouted", _) => "said that nobody listens at their address",
             ("refused", _) => "refused it",
             ("pending", true) => "has yet to confirm it",
@@ -177,6 +197,11 @@ async fn why_not(
     let checked = Checked::new(alerts, judged.content.0, Some(judged.hazard.0)).await?;
     let query = checked.query(Utc::now());
     let population = alerts.registry.mirror.read().population.clone();
+    let is_unreachable = {
+        let directory = &alerts.registry.mirror.read().directory;
+        let mut router = Router::new(&checked.outlets, &checked.brokers, directory);
+        directory.profile(key).is_some_and(|profile| router.route(profile).all().next().is_none())
+    };
     let (cause, distance_m) = match population.explain(key, &query) {
         Verdict::BeyondReach { distance_m, placed, .. } => {
             let place = match query.reach() {
@@ -188,6 +213,9 @@ async fn why_not(
         Verdict::Told { member, .. } => {
             let cause = match own_broker.filter(|own| !checked.brokers.contains(own)) {
                 Some(own) => format!("they are unreachable, as it does not go through `{own}`"),
+                None if is_unreachable => {
+                    "they are unreachable, as they have opted out or lack the contact that its brokers need".into()
+                }
                 None if is_held => "it is held for approval".into(),
                 None if is_cancelled => {
                     "it was cancelled first, or they registered or moved after it was sent".into()

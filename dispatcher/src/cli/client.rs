@@ -147,6 +147,15 @@ impl Client {
         self.call(self.request(Method::POST, segments).json(body)).await
     }
 
+    /// Prints the response as it comes.
+    pub async fn print_body(&self, request: RequestBuilder) -> anyhow::Result<()> {
+        let mut response = self.send(request).await?;
+        while let Some(part) = response.chunk().await.context("the answer broke off")? {
+            std::io::Write::write_all(&mut std::io::stdout(), &part)?;
+        }
+        Ok(())
+    }
+
     /// Prints `answer` as JSON, or else as `table` formats it.
     pub fn show(&self, answer: &Value, table: impl FnOnce(&Value) -> String) {
         output::print_line(if self.json { format!("{answer:#}") } else { table(answer) });

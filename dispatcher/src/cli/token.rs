@@ -19,6 +19,9 @@ pub(super) enum Command {
         /// For a sender: it can send drills, and nothing live
         #[arg(long)]
         drills_only: bool,
+        /// For a sender: it may list the unreached, with their names and addresses
+        #[arg(long)]
+        sees_unreached: bool,
         /// For the role `subscriber`: whom it acts for
         #[arg(long, value_name = "ID")]
         subscriber: Option<SubscriberId>,
@@ -35,9 +38,10 @@ pub(super) enum Command {
 impl Command {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::Create { name, role, drills_only, subscriber, scopes } => {
+            Self::Create { name, role, drills_only, sees_unreached, subscriber, scopes } => {
                 let new = json!({"name": name, "role": role, "drills_only": drills_only,
-                                 "subscriber": subscriber, "scopes": scopes});
+                                 "sees_unreached": sees_unreached, "subscriber": subscriber,
+                                 "scopes": scopes});
                 let token = client.post(&["tokens"], &new).await?;
                 eprintln!("Made `{}`. Its secret is not shown again.", cell(&token["name"]));
                 client.show(&token, |token| cell(&token["token"]));
@@ -49,6 +53,7 @@ impl Command {
                     ("DRILLS ONLY", "/drills_only"),
                     ("SUBSCRIBER", "/subscriber"),
                     ("SCOPES", "/scopes"),
+                    ("SEES UNREACHED", "/sees_unreached"),
                     ("CREATED", "/created_at"),
                     ("REVOKED", "/revoked_at"),
                 ];

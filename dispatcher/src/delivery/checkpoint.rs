@@ -68,6 +68,9 @@ pub(super) async fn commit(
                  cause = CASE WHEN NOT $4 THEN cause END
              WHERE broker = $1 AND epoch = $2
              RETURNING CASE WHEN standby_until > now() THEN standby_load END AS standby_load),
+         recovered AS (
+             UPDATE outages SET ended_at = now()
+             WHERE $4 AND broker = $1 AND ended_at IS NULL AND EXISTS (SELECT FROM lease)),
          locked AS (
              SELECT key FROM runs WHERE key = ANY($5) AND EXISTS (SELECT FROM lease)
              ORDER BY key FOR NO KEY UPDATE),
@@ -83,6 +86,9 @@ pub(super) async fn commit(
                  owed = m.owed,
                  confirmed = confirmed + counts[1], unrouted = unrouted + counts[2],
                  refused = refused + counts[3], removed = removed + counts[4],
+                 skipped = skipped + counts[5],
+                 stuck_since = CASE WHEN stretches <> '{}' THEN NULL
+                     WHEN m.cause IS NULL THEN stuck_since ELSE coalesce(stuck_since, now()) END,
                  first_at = least(r.first_at, m.first_at), last_at = greatest(r.last_at, m.last_at),
                  cause = coalesce(m.cause, r.cause)
              FROM marks m WHERE r.key = m.run AND r.key = ANY($5)

@@ -1,11 +1,11 @@
-//! `[brokers.NAME]`.
+//! `[brokers.NAME]` and `[failover]`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use hailer_adapters::{Capabilities, Settings};
-use hailer_core::Span;
+use hailer_core::{Span, SubscriberId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -27,12 +27,41 @@ pub(crate) struct BrokerConfig {
     pub addresses: AddressNames,
     #[serde(default)]
     pub include_contact: Vec<String>,
+    /// The kind of contact without which nobody is sent here.
+    pub needs_contact: Option<String>,
+    /// A message counts as reached only once a receipt says so.
+    #[serde(default)]
+    pub receipts: bool,
+    pub(super) receipt_timeout: Option<Span>,
+    #[serde(default)]
+    pub test_recipients: Vec<SubscriberId>,
     pub max_rate: Option<Rate>,
     window: Option<usize>,
     timeout: Option<Span>,
     /// The settings of one kind of broker. Its adapter refuses those that it does not know.
     #[serde(flatten)]
     options: BTreeMap<String, toml::Value>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FailoverConfig {
+    /// The brokers on which each person is tried in turn.
+    pub order: Vec<String>,
+    /// How long a receipt is awaited, on a broker that does not say.
+    pub after: Option<Span>,
+}
+
+impl FailoverConfig {
+    pub(super) fn check(&self, brokers: &BTreeMap<String, BrokerConfig>) -> anyhow::Result<()> {
+        ensure!(self.order.len() >= 2, "order: name at least two brokers");
+        for (index, name) in self.order.iter().enumerate() {
+            ensure!(brokers.contains_key(name), "order: no broker is called `{name}`");
+            ensure!(!self.order[..index].contains(name), "order: `{name}` is named twice");
+        }
+        ensure!(self.after != Some(Span::ZERO), "after: must be more than 0 s");
+        Ok(())
+    }
 }
 
 /// How many recipients a message has.
@@ -115,6 +144,17 @@ impl BrokerConfig {
             "window: must be from 1 to 65535"
         );
         ensure!(self.timeout() >= Span::from_millis(100), "timeout: must be at least 100 ms");
+        ensure!(self.receipt_timeout != Some(Span::ZERO), "receipt_timeout: must be more than 0 s");
+        if let Some(kind) = &self.needs_contact {
+            ensure!(
+                !kind.trim().is_empty(),
+                "needs_contact: name a kind of contact, such as \"sms\""
+            );
+            ensure!(
+                self.include_contact.is_empty() || self.include_contact.contains(kind),
+                "needs_contact: `{kind}` is not among the kinds in include_contact"
+            );
+        }
 
         let mut settings = Settings::new(name, &self.url);
         settings.declare = self.declare.unwrap_or(true);

@@ -53,7 +53,9 @@ impl Envelope {
     /// `data` is everything but `version`, `tier`, `recipients` and `contacts`.
     pub fn new(heading: &Heading<'_>, mut data: Map<String, Value>, with_contacts: bool) -> Self {
         let &Heading { source, kind, subject, version, tier, language, time } = heading;
-        let identity = json!([source, kind, subject, version, tier, language]).to_string();
+        let mut identity = json!([source, kind, subject, version, tier, language]).to_string();
+        // Brokers and gateways drop a message whose id they have seen.
+        identity.extend(data.get("resend").map(Value::to_string));
         data.retain(|name, _| name != "recipients" && name != "contacts");
         data.insert("version".into(), version.into());
         data.extend(tier.map(|tier| ("tier".into(), tier.as_str().into())));

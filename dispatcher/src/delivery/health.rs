@@ -43,6 +43,13 @@ pub(crate) struct Pending {
     pub version: Option<i64>,
     pub recipients: i64,
     age_s: f64,
+    is_stuck: bool,
+}
+
+impl Pending {
+    pub(super) fn is_live_and_moving(&self) -> bool {
+        self.version.is_some() && !self.channel.is_drill() && !self.is_stuck
+    }
 }
 
 pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
@@ -52,10 +59,19 @@ pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
     let versions: Vec<i64> = runs.iter().map(|run| run.version).collect();
     let live = (lanes.read_live_versions)(db, &versions, &[]).await?;
     let of_runs = runs.into_iter().filter_map(|run| {
+        let is_stuck = run.is_stuck();
         let (recipients, RunStatus { broker, version, kind, .. }) = (run.unsettled().into(), run);
         let &LiveVersion { drill, age_s, .. } = live.iter().find(|one| one.key == version)?;
         let (channel, priority) = (Channel::alert(kind.tier, drill), Priority::of_run(kind, drill));
-        Some(Pending { broker, channel, priority, version: Some(version), recipients, age_s })
+        Some(Pending {
+            broker,
+            channel,
+            priority,
+            version: Some(version),
+            recipients,
+            age_s,
+            is_stuck,
+        })
     });
 
     let notices = sqlx::query_as(
@@ -72,6 +88,7 @@ pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
             version: None,
             recipients,
             age_s,
+            is_stuck: false,
         })
     });
     Ok(of_runs.chain(of_notices).collect())

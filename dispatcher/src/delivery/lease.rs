@@ -42,7 +42,11 @@ pub(super) async fn offer_standby(lanes: &Lanes, outlet: &Outlet) -> Result<()> 
 
 /// Records why the broker cannot be used, unless another dispatcher is using it.
 pub(super) async fn report(lanes: &Lanes, outlet: &Outlet, cause: &str) {
-    let query = sqlx::query("UPDATE lanes SET cause = $2 WHERE broker = $1 AND expires_at < now()");
+    let query = sqlx::query(
+        "WITH unserved AS (
+             UPDATE lanes SET cause = $2 WHERE broker = $1 AND expires_at < now() RETURNING broker)
+         INSERT INTO outages (broker, cause) SELECT broker, $2 FROM unserved ON CONFLICT DO NOTHING",
+    );
     let reporting = query.bind(&outlet.name).bind(cause).execute(&lanes.priority_db);
     let _ = tokio::time::timeout(TERM, reporting).await;
 }

@@ -8,7 +8,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 
-use super::{Channel, FinalOutcome, Lanes, health};
+use super::{Channel, FinalOutcome, Lanes, health, standing_test};
 use crate::platform::metrics::{Labels, Metrics};
 use crate::platform::problem::Result;
 
@@ -23,6 +23,7 @@ pub(super) struct Meters {
     lane_served: Family<Labels, Gauge>,
     backlog: Family<Labels, Gauge>,
     backlog_age: Family<Labels, Gauge<f64, AtomicU64>>,
+    standing_test_ok: Family<Labels, Gauge>,
 }
 
 /// Those of one channel of one broker, looked up once because every answer moves them.
@@ -47,6 +48,8 @@ impl Meters {
             backlog: metrics.add("backlog_recipients", "Recipients still to be confirmed"),
             backlog_age: metrics
                 .add("backlog_age_seconds", "Age of the oldest request with a backlog"),
+            standing_test_ok: metrics
+                .add("standing_test_ok", "Whether the last standing tests' receipts came back"),
         }
     }
 
@@ -98,6 +101,12 @@ impl Lanes {
                 meters.backlog.get_or_create(&labels).set(backlog.recipients);
                 meters.backlog_age.get_or_create(&labels).set(backlog.age_s);
             }
+        }
+        let tests = standing_test::all(self, &self.db).await?;
+        for of_broker in tests.chunk_by(|one, next| one.broker == next.broker) {
+            let is_ok = of_broker.iter().all(|test| test.ok != Some(false));
+            let label = broker_label(&of_broker[0].broker);
+            meters.standing_test_ok.get_or_create(&label).set(is_ok.into());
         }
         Ok(())
     }

@@ -16,16 +16,21 @@ pub(crate) mod listen;
 mod meters;
 mod notice_queue;
 pub(crate) mod notices;
+pub(crate) mod outages;
 mod outlet;
 mod pace;
 mod priority;
 pub(crate) mod probe;
 mod read;
+pub(crate) mod receipts;
 mod run;
+pub(crate) mod run_people;
 pub(crate) mod runs;
 mod schedule;
+pub(crate) mod sets;
 #[cfg(test)]
 mod simulation;
+pub(crate) mod standing_test;
 mod supervisor;
 mod window;
 pub(crate) mod wording;
@@ -37,7 +42,7 @@ use sqlx::PgPool;
 pub(crate) use addresses::Channel;
 use meters::Meters;
 pub(crate) use outlet::{Outlet, Outlets, Traffic};
-pub(crate) use priority::{Class, Priority, Rank, RunKind};
+pub(crate) use priority::{Class, Priority, Rank, Round, RunKind};
 pub(crate) use run::FinalOutcome;
 use wording::ReadLiveVersions;
 
@@ -63,6 +68,8 @@ pub(crate) struct Lanes {
     pub outlets: Arc<Outlets>,
     read_live_versions: ReadLiveVersions,
     meters: Arc<Meters>,
+    run_people: sets::Cache<run_people::RunPeople>,
+    receipts: sets::Cache<receipts::Receipts>,
 }
 
 impl Lanes {
@@ -87,6 +94,8 @@ impl Lanes {
             outlets,
             read_live_versions,
             meters,
+            run_people: sets::cache(),
+            receipts: sets::cache(),
         }
     }
 
@@ -95,6 +104,7 @@ impl Lanes {
             lease::register(self, outlet).await?;
             supervisor::start(self, outlet);
         }
+        standing_test::start(self);
         Ok(())
     }
 

@@ -16,7 +16,7 @@ use crate::registry::lookup;
 
 /// One message for one subscriber.
 pub(crate) struct Notice {
-    /// `Dispatch`, `DrillDispatch` or `Event`.
+    /// `Dispatch`, `DrillDispatch` or `Event`; or the low tier of drills, for the standing test.
     pub channel: Channel,
     pub key: Key,
     pub recipient: String,
@@ -42,16 +42,18 @@ pub(crate) async fn enqueue(
     notices.iter().try_for_each(|notice| lanes.check_allowed(notice.channel.is_drill()))?;
     let mut rows: Vec<(&str, &Notice, String, Bytes)> = Vec::new();
     for outlet in lanes.outlets.iter() {
-        let here = || {
-            notices.iter().filter(|one| one.broker.as_ref().is_none_or(|own| *own == outlet.name))
+        let is_here = |one: &&Notice| {
+            one.broker.as_ref().is_none_or(|own| *own == outlet.name)
+                && outlet.lane.bar(&lanes.mirror.read().directory, one.key).is_none()
         };
+        let here: Vec<&Notice> = notices.iter().filter(is_here).collect();
         let contacts = lookup::contacts(
             &mut *db,
-            here().map(|notice| notice.key),
+            here.iter().map(|notice| notice.key),
             &outlet.config.include_contact,
         )
         .await?;
-        for notice in here() {
+        for notice in here {
             let &Notice { kind, version, time, .. } = notice;
             let (source, subject) = (&lanes.source, &notice.subject);
             let heading =

@@ -7,15 +7,20 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use hailer_adapters::{Adapters, Broker, Capabilities, Destination, Error, ErrorKind, Link};
+use hailer_core::{Key, Span};
 use parking_lot::Mutex;
 
 use super::addresses::{Addresses, Channel};
-use super::config::{BrokerConfig, Mode, Rate};
+use super::config::{BrokerConfig, FailoverConfig, Mode, Rate};
+use super::standing_test::StandingTestConfig;
 use crate::platform::problem::Result;
 use crate::registry::BrokerNames;
+use crate::registry::contacts::{Barred, Ways};
+use crate::registry::directory::Directory;
 
 /// The most recipients in one message.
 const MAX_BATCH: usize = 1000;
+const RECEIPT_TIMEOUT: Span = Span::from_secs(60);
 
 /// All that a lane needs to know about its broker, apart from how to reach it.
 pub(crate) struct LaneSettings {
@@ -27,10 +32,16 @@ pub(crate) struct LaneSettings {
     pub max_rate: Option<Rate>,
     pub timeout: Duration,
     pub with_contacts: bool,
+    name: String,
+    needs_contact: Option<String>,
 }
 
 impl LaneSettings {
-    pub(super) fn new(config: &BrokerConfig, broker: &Capabilities) -> anyhow::Result<Self> {
+    pub(super) fn new(
+        name: &str,
+        config: &BrokerConfig,
+        broker: &Capabilities,
+    ) -> anyhow::Result<Self> {
         // At a limited rate a batch is a tenth of a second's worth, so that the backlog stays in Hailer.
         let batch_size = match (config.delivery, config.max_rate) {
             (Mode::Each, _) => 1,
@@ -44,7 +55,19 @@ impl LaneSettings {
             max_rate: config.max_rate,
             timeout: config.timeout().std(),
             with_contacts: !config.include_contact.is_empty(),
+            name: name.to_owned(),
+            needs_contact: config.needs_contact.clone(),
         })
+    }
+
+    /// Why people with these contacts and opt-outs are not sent to on this broker, if they are not.
+    pub fn bars(&self, ways: &Ways) -> Option<Barred> {
+        ways.bar(&self.name, self.needs_contact.as_deref())
+    }
+
+    /// The same for one subscriber.
+    pub fn bar(&self, people: &Directory, key: Key) -> Option<Barred> {
+        self.bars(&people.ways()[people.profile(key)?.ways as usize])
     }
 
     /// How many notices a lane holds in memory.
@@ -59,6 +82,8 @@ pub(crate) struct Outlet {
     pub config: BrokerConfig,
     pub broker: Arc<dyn Broker>,
     pub lane: LaneSettings,
+    /// How long after the broker has confirmed a message its receipt is overdue.
+    pub receipt_timeout: Span,
     /// What is declared on the broker at each connection.
     pub destinations: Vec<Arc<Destination>>,
     pub(super) connected: AtomicBool,
@@ -75,9 +100,10 @@ impl Outlet {
         config: &BrokerConfig,
         adapters: &Adapters,
         in_use: impl Fn(Channel) -> bool,
+        receipt_timeout: Span,
     ) -> anyhow::Result<Self> {
         let broker = adapters.open(config.settings(name)?)?;
-        let lane = LaneSettings::new(config, broker.capabilities())?;
+        let lane = LaneSettings::new(name, config, broker.capabilities())?;
         Ok(Self {
             name: name.to_owned(),
             config: config.clone(),
@@ -85,6 +111,7 @@ impl Outlet {
             opening_window: AtomicUsize::new(lane.window),
             broker,
             lane,
+            receipt_timeout: config.receipt_timeout.unwrap_or(receipt_timeout),
             connected: AtomicBool::new(false),
             held: AtomicBool::new(false),
         })
@@ -130,6 +157,9 @@ pub(crate) struct Traffic {
 pub(crate) struct Outlets {
     all: Vec<Arc<Outlet>>,
     pub names: BrokerNames,
+    /// The brokers on which each person is tried in turn. It is empty if all are used at once.
+    pub failover: Vec<String>,
+    pub(super) test_every: Span,
     pub(super) drills_only: bool,
     /// When this dispatcher last gave a lane to another.
     pub(super) last_shared: Mutex<Option<Instant>>,
@@ -141,7 +171,14 @@ impl Outlets {
         brokers: &BTreeMap<String, BrokerConfig>,
         adapters: &Adapters,
         Traffic { drills_only, events }: Traffic,
+        (failover, test): (Option<&FailoverConfig>, &StandingTestConfig),
     ) -> anyhow::Result<Self> {
+        failover.map(|failover| failover.check(brokers)).transpose().context("failover")?;
+        anyhow::ensure!(
+            test.every >= Span::from_secs(1),
+            "standing_test.every: must be at least 1 s"
+        );
+        let receipt_timeout = failover.and_then(|it| it.after).unwrap_or(RECEIPT_TIMEOUT);
         let in_use = |channel: Channel| match channel {
             _ if drills_only => channel.is_drill(),
             Channel::Event => events,
@@ -150,7 +187,8 @@ impl Outlets {
         let mut all = Vec::new();
         for (name, broker) in brokers {
             all.push(Arc::new(
-                Outlet::new(name, broker, adapters, in_use).context(format!("brokers.{name}"))?,
+                Outlet::new(name, broker, adapters, in_use, receipt_timeout)
+                    .context(format!("brokers.{name}"))?,
             ));
         }
         for one in &all {
@@ -160,7 +198,15 @@ impl Outlets {
             }
         }
         let names = BrokerNames(brokers.keys().cloned().collect());
-        Ok(Self { all, names, drills_only, last_shared: Mutex::new(None) })
+        let failover = failover.map(|it| it.order.clone()).unwrap_or_default();
+        Ok(Self {
+            all,
+            names,
+            failover,
+            test_every: test.every,
+            drills_only,
+            last_shared: Mutex::new(None),
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Outlet>> {
@@ -174,6 +220,16 @@ impl Outlets {
     /// The broker that a request names in `field`.
     pub fn named(&self, field: &str, name: &str) -> Result<&Arc<Outlet>> {
         Ok(&self.all[self.names.check(field, name)?])
+    }
+
+    /// The names of the brokers that give receipts.
+    pub fn with_receipts(&self) -> Vec<&str> {
+        self.iter().filter(|it| it.config.receipts).map(|it| it.name.as_str()).collect()
+    }
+
+    /// That of the broker `name`, which may no longer be configured.
+    pub fn receipt_timeout(&self, name: &str) -> Span {
+        self.get(name).map_or(RECEIPT_TIMEOUT, |outlet| outlet.receipt_timeout)
     }
 
     /// How many lanes this dispatcher holds.

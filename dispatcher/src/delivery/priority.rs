@@ -46,17 +46,43 @@ impl Rank {
     }
 }
 
+/// Why people were put in a run. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
+#[sqlx(transparent)]
+pub(crate) struct Round(i16);
+
+impl Round {
+    pub const PLANNED: Self = Self(0);
+    /// Another broker did not reach them.
+    pub const FAILOVER: Self = Self(1);
+
+    /// The resend that follows this round, unless there have been too many.
+    pub fn next_resend(self) -> Option<Self> {
+        self.max(Self::FAILOVER).0.checked_add(1).map(Self)
+    }
+
+    /// Which resend it is, counted from 1.
+    pub fn resend(self) -> Option<i16> {
+        (self > Self::FAILOVER).then(|| self.0 - 1)
+    }
+}
+
 /// What tells a run from the others of its version and broker. It sorts in the order of sending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RunKind {
     pub class: Class,
     pub tier: Tier,
     rank: Reverse<Rank>,
+    pub round: Round,
 }
 
 impl RunKind {
     pub fn new(class: Class, tier: Tier, rank: Rank) -> Self {
-        Self { class, tier, rank: Reverse(rank) }
+        Self { class, tier, rank: Reverse(rank), round: Round::PLANNED }
+    }
+
+    pub fn in_round(self, round: Round) -> Self {
+        Self { round, ..self }
     }
 
     pub fn rank(self) -> Rank {
@@ -70,11 +96,12 @@ pub(super) struct StoredKind {
     class: Class,
     tier: i16,
     severity: Rank,
+    round: Round,
 }
 
 impl From<StoredKind> for RunKind {
-    fn from(StoredKind { class, tier, severity }: StoredKind) -> Self {
-        Self::new(class, Tier::ALL[tier.clamp(0, 2) as usize], severity)
+    fn from(StoredKind { class, tier, severity, round }: StoredKind) -> Self {
+        Self::new(class, Tier::ALL[tier.clamp(0, 2) as usize], severity).in_round(round)
     }
 }
 
@@ -85,7 +112,7 @@ impl<'r> sqlx::FromRow<'r, sqlx::postgres::PgRow> for RunKind {
 }
 
 /// Each level, from the most urgent, and the channel of its notices if it has notices.
-pub(super) const LEVELS: [Option<Channel>; 7] = [
+pub(super) const LEVELS: [Option<Channel>; 8] = [
     Some(Channel::Dispatch),
     // Alerts for the new and the changed, and then for the unchanged.
     None,
@@ -95,6 +122,8 @@ pub(super) const LEVELS: [Option<Channel>; 7] = [
     // The same for drills.
     None,
     None,
+    // The standing test.
+    Some(Channel::DrillAlert(Tier::Low)),
 ];
 
 /// Where a message stands in its lane. Within one queue, it sorts in the order of sending.
@@ -108,7 +137,7 @@ pub(crate) struct Priority {
 }
 
 impl Priority {
-    pub fn of_run(RunKind { class, tier, rank }: RunKind, drill: bool) -> Self {
+    pub fn of_run(RunKind { class, tier, rank, .. }: RunKind, drill: bool) -> Self {
         let level = if drill { 5 } else { 1 } + usize::from(class >= Class::Unchanged);
         Self { level, queue: usize::from(class == Class::Changed), tier, rank }
     }

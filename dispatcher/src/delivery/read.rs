@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use hailer_core::Key;
+use roaring::RoaringBitmap;
 use sqlx::PgConnection;
 
 use super::chunk::Chunk;
 use super::notice_queue::NoticeRow;
 use super::priority::RunKind;
 use super::wording::{Overtaken, Wording};
-use super::{Lanes, Outlet, notices};
+use super::{Lanes, Outlet, Round, notices, receipts};
 use crate::platform::db;
 use crate::platform::problem::Result;
 use crate::registry::lookup;
@@ -46,6 +47,9 @@ pub(super) struct RunRow {
     pub owed: Vec<i32>,
     #[sqlx(skip)]
     pub overtaken: Overtaken,
+    /// In a round that is only for the unreached, those who have answered since.
+    #[sqlx(skip)]
+    pub answered: Arc<RoaringBitmap>,
     /// Only for a run that the lane does not have yet.
     #[sqlx(skip)]
     pub wording: Option<Arc<Wording>>,
@@ -92,8 +96,8 @@ async fn open_runs(
     known: &[i64],
 ) -> sqlx::Result<Vec<RunRow>> {
     let query = sqlx::query_as(
-        "SELECT key, version, class, tier, severity, total, sealed, released, owed FROM runs
-         WHERE broker = $1 AND open",
+        "SELECT key, version, class, tier, severity, round, total, sealed, released, owed
+         FROM runs WHERE broker = $1 AND open",
     );
     let mut rows: Vec<RunRow> = query.bind(&outlet.name).fetch_all(&mut *db).await?;
     if rows.is_empty() {
@@ -110,6 +114,13 @@ async fn open_runs(
         row.wording = version.wording.clone().filter(|_| is_new(row));
         true
     });
+    let is_for_unreached = |row: &RunRow| row.kind.round != Round::PLANNED;
+    let versions =
+        Vec::from_iter(rows.iter().filter(|row| is_for_unreached(row)).map(|row| row.version));
+    let receipts = receipts::of_versions(lanes, db, &versions).await?;
+    for row in rows.iter_mut().filter(|row| is_for_unreached(row)) {
+        row.answered = receipts[&row.version].reached.clone();
+    }
     Ok(rows)
 }
 

@@ -10,6 +10,7 @@ use chrono::{DateTime, Utc};
 use hailer_adapters::{Fanout, Message, Outcome};
 use hailer_core::Key;
 use rangemap::{RangeMap, RangeSet};
+use roaring::RoaringBitmap;
 use tokio::time::Instant;
 
 use super::Channel;
@@ -17,7 +18,7 @@ use super::checkpoint::RunMarks;
 use super::envelope::{Addressees, Envelope};
 use super::outlet::LaneSettings;
 use super::pace::Pace;
-use super::priority::{Priority, Rank};
+use super::priority::{Priority, Rank, Round};
 use super::read::{LoadedChunk, RunRow};
 use super::wording::{Overtaken, Wording};
 use crate::registry::directory::Directory;
@@ -33,13 +34,16 @@ pub(crate) enum FinalOutcome {
     Refused = 2,
     /// Deleted from the registry before their turn came.
     Removed = 3,
+    /// They had opted out of this broker, or answered on another, when their turn came.
+    Skipped = 4,
 }
 
 impl FinalOutcome {
-    pub const ALL: [Self; 4] = [Self::Confirmed, Self::Unrouted, Self::Refused, Self::Removed];
+    pub const ALL: [Self; 5] =
+        [Self::Confirmed, Self::Unrouted, Self::Refused, Self::Removed, Self::Skipped];
 
     pub fn as_str(self) -> &'static str {
-        ["confirmed", "unrouted", "refused", "removed"][self as usize]
+        ["confirmed", "unrouted", "refused", "removed", "skipped"][self as usize]
     }
 
     /// What an answer settles, or else why the message must go again; and any reason given.
@@ -75,6 +79,9 @@ pub(super) struct Run {
     /// A chunk names a text that was added after the wording was read.
     pub needs_wording: bool,
     overtaken: Overtaken,
+    round: Round,
+    /// Those who need no message any more.
+    answered: Arc<RoaringBitmap>,
     envelopes: HashMap<u16, Envelope>,
     chunks: BTreeMap<u32, LoadedChunk>,
     /// A key was not in the mirror, which may just be behind.
@@ -129,6 +136,8 @@ impl Run {
             wording,
             needs_wording: false,
             overtaken: row.overtaken,
+            round: row.kind.round,
+            answered: row.answered.clone(),
             envelopes: HashMap::new(),
             chunks: BTreeMap::new(),
             needs_mirror: false,
@@ -169,6 +178,7 @@ impl Run {
         self.live |= self.unsettled.is_empty() && self.cursor == self.released;
         self.total = row.total.cast_unsigned();
         self.sealed = row.sealed;
+        self.answered.clone_from(&row.answered);
     }
 
     pub fn stop(&mut self) {
@@ -250,7 +260,7 @@ impl Run {
         let envelope = match self.envelopes.entry(text) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let (tier, text) = (self.priority.tier, (text, self.overtaken));
+                let (tier, text) = ((self.priority.tier, self.round), (text, self.overtaken));
                 let made = self.wording.envelope(source, tier, text, settings.with_contacts);
                 self.needs_wording = made.is_none();
                 new.insert(made?)
@@ -262,7 +272,8 @@ impl Run {
             .fetch_ahead(ahead.map(|position| loaded.chunk.get((position - offset) as usize).key));
         to.clear();
         let mut stretch = from.start..from.start;
-        let mut last: Option<&str> = None;
+        let (mut last, mut left_out) = (None::<&str>, FinalOutcome::Removed);
+        let may_bar = people.ways().iter().any(|ways| settings.bars(ways).is_some());
         while stretch.end < end && stretch.len() < settings.batch_size {
             let next = loaded.chunk.get((stretch.end - offset) as usize);
             let Some(id) = people.id(next.key) else {
@@ -272,6 +283,12 @@ impl Run {
                 self.needs_mirror = true;
                 return None;
             };
+            // A message that may have left already goes again as it was, under the same id.
+            let has_answered = stretch.end >= self.cursor && self.answered.contains(next.key.0);
+            if has_answered || may_bar && settings.bar(people, next.key).is_some() {
+                left_out = FinalOutcome::Skipped;
+                break;
+            }
             if next.text != text || !envelope.add(to, id, contact(loaded, next.key)) {
                 break;
             }
@@ -290,7 +307,7 @@ impl Run {
             self.staged.push_back(StagedMessage { stretch: stretch.clone(), message });
         } else {
             stretch.end += 1;
-            self.settle(stretch.clone(), FinalOutcome::Removed);
+            self.settle(stretch.clone(), left_out);
         }
         self.cursor = self.cursor.max(stretch.end);
         self.may_probe = !self.due.is_empty();

@@ -1,5 +1,5 @@
 //! Stored runs and their chunks, as the layers above use them. A run is those people of one version
-//! on one broker who share a class, a tier and a severity. A version is known here only by its key.
+//! on one broker who share a class, a tier, a severity and a round. A version is known here only by its key.
 //!
 //! To avoid deadlocks, everyone locks a version before its runs, and runs in order of key.
 
@@ -9,7 +9,11 @@ use rangemap::RangeMap;
 use sqlx::{PgConnection, PgExecutor};
 
 use super::chunk::{Chunk, Recipient};
+use super::outages::GRACE;
 use super::{Class, FinalOutcome, Rank, RunKind};
+
+/// In place of a broker's name, for the run of those whom none of the alert's brokers can reach.
+pub(crate) const NO_BROKER: &str = "(none)";
 
 /// How far a run has got. The counts are of recipients.
 #[derive(Clone, sqlx::FromRow)]
@@ -26,6 +30,9 @@ pub(crate) struct RunStatus {
     pub unrouted: i32,
     pub refused: i32,
     pub removed: i32,
+    pub skipped: i32,
+    /// Since when the broker has answered only "try again".
+    stuck_since: Option<DateTime<Utc>>,
     pub first_at: Option<DateTime<Utc>>,
     pub last_at: Option<DateTime<Utc>>,
     pub cause: Option<String>,
@@ -34,17 +41,22 @@ pub(crate) struct RunStatus {
 impl RunStatus {
     /// How many have no final outcome.
     pub fn unsettled(&self) -> i32 {
-        self.total - self.confirmed - self.unrouted - self.refused - self.removed
+        self.total - self.confirmed - self.unrouted - self.refused - self.removed - self.skipped
+    }
+
+    /// Whether the broker has taken none of those who wait, for longer than a passing fault lasts.
+    pub fn is_stuck(&self) -> bool {
+        self.unsettled() > 0 && self.stuck_since.is_some_and(|since| since + GRACE < Utc::now())
     }
 }
 
-/// The runs of these versions, in order of version, broker, tier and class.
+/// The runs of these versions, in order of version, broker, tier and class, the last round first.
 pub(crate) async fn of_versions(
     db: impl PgExecutor<'_>,
     versions: &[i64],
 ) -> sqlx::Result<Vec<RunStatus>> {
     let query = "SELECT * FROM runs WHERE version = ANY($1) 
-                 ORDER BY version, broker, tier, class, severity DESC";
+                 ORDER BY version, broker, tier, class, severity DESC, round DESC";
     sqlx::query_as(query).bind(versions).fetch_all(db).await
 }
 
@@ -100,26 +112,30 @@ pub(crate) async fn append(
     sqlx::query(
         "WITH locked AS (SELECT key FROM runs WHERE version = $1 ORDER BY key FOR NO KEY UPDATE),
          new AS (
-             SELECT *, sum(size) OVER (PARTITION BY broker, tier, class, severity ORDER BY n DESC)
-                 AS from_end
-             FROM unnest($3::text[], $4::smallint[], $9::smallint[], $10::smallint[], $5::int[])
-                 WITH ORDINALITY AS c (broker, tier, class, severity, size, n)),
+             SELECT *, sum(size) OVER (PARTITION BY broker, tier, class, severity, round
+                     ORDER BY n DESC) AS from_end
+             FROM unnest($3::text[], $4::smallint[], $9::smallint[], $10::smallint[],
+                     $12::smallint[], $5::int[])
+                 WITH ORDINALITY AS c (broker, tier, class, severity, round, size, n)),
          grown AS (
              UPDATE runs r SET sealed = sealed OR tier < $2, total = total + (
                  SELECT coalesce(sum(size), 0) FROM new
-                 WHERE (broker, tier, class, severity) = (r.broker, r.tier, r.class, r.severity))
+                 WHERE (broker, tier, class, severity, round)
+                     = (r.broker, r.tier, r.class, r.severity, r.round))
              WHERE key = ANY(ARRAY(SELECT key FROM locked))
-             RETURNING key, broker, tier, class, severity, total),
+             RETURNING key, broker, tier, class, severity, round, total),
          made AS (
-             INSERT INTO runs (version, broker, tier, class, severity, total, sealed, stopped)
-             SELECT $1, broker, tier, class, severity, sum(size), tier < $2, class = $11 FROM new
-             WHERE (broker, tier, class, severity) NOT IN (
-                 SELECT broker, tier, class, severity FROM grown)
-             GROUP BY broker, tier, class, severity
-             RETURNING key, broker, tier, class, severity, total)
+             INSERT INTO runs (version, broker, tier, class, severity, round, total, sealed, stopped)
+             SELECT $1, broker, tier, class, severity, round, sum(size), tier < $2, class = $11
+             FROM new
+             WHERE (broker, tier, class, severity, round) NOT IN (
+                 SELECT broker, tier, class, severity, round FROM grown)
+             GROUP BY broker, tier, class, severity, round
+             RETURNING key, broker, tier, class, severity, round, total)
          INSERT INTO chunks (run, start, keys, texts, reasons)
          SELECT key, total - from_end, ($6::bytea[])[n], ($7::bytea[])[n], ($8::bytea[])[n]
-         FROM (TABLE grown UNION ALL TABLE made) AS r JOIN new USING (broker, tier, class, severity)",
+         FROM (TABLE grown UNION ALL TABLE made) AS r
+         JOIN new USING (broker, tier, class, severity, round)",
     )
     .bind(version)
     .bind(whole_tiers as i16)
@@ -132,6 +148,7 @@ pub(crate) async fn append(
     .bind(chunks().map(|(_, kind, _)| kind.class).collect::<Vec<_>>())
     .bind(chunks().map(|(_, kind, _)| kind.rank()).collect::<Vec<_>>())
     .bind(Class::Untold)
+    .bind(chunks().map(|(_, kind, _)| kind.round).collect::<Vec<_>>())
     .execute(db)
     .await
     .map(drop)
@@ -160,6 +177,25 @@ pub(crate) async fn chunks(
         (start.cast_unsigned(), Chunk { keys, texts, reasons })
     };
     Ok(rows.into_iter().map(chunk).collect())
+}
+
+/// A run's chunks that hold any of these `positions`, in order and each with its start.
+pub(super) async fn chunks_over(
+    db: &mut PgConnection,
+    run: i64,
+    positions: std::ops::Range<u32>,
+) -> sqlx::Result<Vec<(u32, Chunk)>> {
+    if positions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let first = sqlx::query_scalar(
+        "SELECT coalesce(max(start), 0) FROM chunks WHERE run = $1 AND start <= $2",
+    );
+    let first = match positions.start {
+        0 => 0,
+        start => first.bind(run).bind(start.cast_signed()).fetch_one(&mut *db).await?,
+    };
+    chunks(db, run, first..positions.end.cast_signed(), false).await
 }
 
 /// Where one subscriber stands in a run.

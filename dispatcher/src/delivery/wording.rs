@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sqlx::PgConnection;
 
+use super::Round;
 use super::envelope::{Addressees, Envelope, Heading};
 
 /// Given the keys of versions, and those among them whose wording is wanted, it returns the ones
@@ -87,7 +88,7 @@ impl Wording {
     pub(super) fn envelope(
         &self,
         source: &str,
-        tier: Tier,
+        (tier, round): (Tier, Round),
         (text, overtaken): (u16, Overtaken),
         with_contacts: bool,
     ) -> Option<Envelope> {
@@ -112,6 +113,7 @@ impl Wording {
             data.insert("headline".into(), late.headline.into());
             data.extend(late.short_text.map(|words| ("short_text".into(), words.into())));
         }
+        data.extend(round.resend().map(|number| ("resend".into(), number.into())));
         data.insert("drill".into(), self.drill.into());
         let expires = self.expires_at.to_rfc3339_opts(SecondsFormat::AutoSi, true);
         data.insert("expires".into(), expires.into());
@@ -129,7 +131,8 @@ impl Wording {
 
     /// The event as it would go to this one recipient.
     pub fn event_for(&self, source: &str, tier: Tier, text: u16, id: &str) -> Option<Value> {
-        let envelope = self.envelope(source, tier, (text, Overtaken::No), false)?;
+        let envelope =
+            self.envelope(source, (tier, Round::PLANNED), (text, Overtaken::No), false)?;
         let mut to = Addressees::default();
         envelope.add(&mut to, id, None);
         serde_json::from_slice(&envelope.seal(&to).1).ok()

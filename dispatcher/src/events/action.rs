@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::config::{RuleConfig, Sections, Zone};
 use super::own;
+use crate::alerts::HELP_TOPIC;
 use crate::incidents::{MAX_NOTES_BYTES, NewIncident};
 
 /// The fields in which `{name}` is filled in. An event never chooses a hazard, a reach or a broker.
@@ -102,6 +103,12 @@ impl Action {
                         emission.topic
                     );
                 }
+                ensure!(
+                    !when.topics().any(is_help) || own::is_own(&emission.topic),
+                    "emit.topic: `{HELP_TOPIC}` says where people are, and anyone may subscribe to \
+                     `{0}`. Use `zone/{0}`, which takes an admin",
+                    emission.topic
+                );
                 Ok(Self::Emit(emission))
             }
             _ => bail!("a rule needs exactly one of `alert`, `incident` and `emit`"),
@@ -117,9 +124,11 @@ impl Action {
         }
     }
 
-    /// A noisy sensor should not warn people or send units again and again.
-    pub(super) fn default_cooldown(&self) -> Span {
-        Span::from_secs(if matches!(self, Self::Emit(_)) { 0 } else { 300 })
+    /// A noisy sensor should not warn people or send units again and again. But one person's request
+    /// for help must not hide the next one's, and Hailer has dropped the repeats already.
+    pub(super) fn default_cooldown(&self, when: &Rule) -> Span {
+        let answers_help = matches!(self, Self::Incident(_)) && when.topics().all(is_help);
+        Span::from_secs(if answers_help || matches!(self, Self::Emit(_)) { 0 } else { 300 })
     }
 
     /// The topics of the events that it can cause without anyone acting.
@@ -207,6 +216,10 @@ impl Action {
             }
         }
     }
+}
+
+fn is_help(topic: &Topic) -> bool {
+    topic.as_str() == HELP_TOPIC
 }
 
 /// A template as JSON, with a placeholder for the place that a match would supply.

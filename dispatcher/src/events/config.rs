@@ -197,7 +197,7 @@ impl RuleConfig {
         let action = Action::new(self, &rule, config)?;
         let mut limits = Limits::default();
         limits.lateness = lateness;
-        limits.cooldown = self.cooldown.unwrap_or(action.default_cooldown());
+        limits.cooldown = self.cooldown.unwrap_or(action.default_cooldown(&rule));
         limits.max_keys = self.max_keys.unwrap_or(limits.max_keys);
         ensure!(limits.max_keys > 0, "max_keys: must be at least 1");
         Ok(NamedRule { name: name.into(), when: self.when.trim().into(), rule, limits, action })

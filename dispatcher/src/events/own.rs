@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::Events;
 use super::log::Rows;
+use crate::alerts::HELP_TOPIC;
 use crate::alerts::versions::{self, Kind, Version};
 use crate::platform::db;
 use crate::platform::outbox::{self, OutboxEntry};
@@ -31,7 +32,7 @@ pub(super) const PAGE: usize = 1000;
 
 /// Every topic that Hailer makes by itself.
 pub(super) fn topics() -> impl Iterator<Item = Topic> {
-    let fixed = [ENTERED, LEFT, RAISED, UPDATED, CANCELLED].map(String::from);
+    let fixed = [ENTERED, LEFT, RAISED, UPDATED, CANCELLED, HELP_TOPIC].map(String::from);
     let states = State::ALL.iter().map(|state| format!("assignment/{state}"));
     fixed.into_iter().chain(states).filter_map(|topic| topic.parse().ok())
 }

@@ -37,7 +37,6 @@ pub(crate) struct Ways {
 
 impl Ways {
     /// Why they must not be sent to on `broker`, which may need a kind of contact.
-    #[allow(dead_code)]
     pub fn bar(&self, broker: &str, needs_contact: Option<&str>) -> Option<Barred> {
         let is_closed = |name: &str| self.closed.iter().any(|one| one.eq_ignore_ascii_case(name));
         if is_closed(broker) || needs_contact.is_some_and(is_closed) {
@@ -219,7 +218,6 @@ impl AddressIndex {
 
 /// For each kind and address in `wanted`, those who have it, even if they opted out. A household
 /// may share one.
-#[allow(dead_code)]
 pub(crate) async fn owners(registry: &Registry, wanted: &[(&str, &str)]) -> Result<Vec<Vec<Key>>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
@@ -245,7 +243,6 @@ pub(crate) async fn owners(registry: &Registry, wanted: &[(&str, &str)]) -> Resu
 /// Records a STOP. It opts them out of `address` if they have another usable one of the kind
 /// `channel`, and otherwise out of the channel. A repeat, or a key that is gone, changes nothing.
 /// The caller commits, and announces [`CHANGED`](super::CHANGED).
-#[allow(dead_code)]
 pub(crate) async fn stop(
     db: &mut PgConnection,
     caller: &Caller,

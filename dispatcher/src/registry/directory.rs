@@ -127,13 +127,11 @@ impl Directory {
     }
 
     /// What [`Profile::ways`] indexes.
-    #[allow(dead_code)]
     pub fn ways(&self) -> &[Ways] {
         &self.ways.all
     }
 
     /// The keys of all subscribers.
-    #[allow(dead_code)]
     pub fn everyone(&self) -> &RoaringBitmap {
         &self.everyone
     }

@@ -72,6 +72,12 @@ pub(crate) async fn prevent_deletion(
     Ok(query.bind(id.as_str()).fetch_optional(db).await?)
 }
 
+/// The same by key.
+pub(crate) async fn prevent_deletion_of(db: &mut PgConnection, key: Key) -> Result<Option<i32>> {
+    let query = sqlx::query_scalar("SELECT key FROM subscribers WHERE key = $1 FOR KEY SHARE");
+    Ok(query.bind(key.0.cast_signed()).fetch_optional(db).await?)
+}
+
 /// Makes other changes to a subscriber wait until the transaction ends, and returns their key.
 pub(crate) async fn lock(db: &mut PgConnection, id: &SubscriberId) -> Result<Option<i32>> {
     let query = sqlx::query_scalar("SELECT key FROM subscribers WHERE id = $1 FOR NO KEY UPDATE");
@@ -129,7 +135,6 @@ pub(crate) async fn contacts(
 }
 
 /// What it takes to find someone in person. All but the id and the language is private.
-#[allow(dead_code)]
 pub(crate) struct Particulars {
     pub id: String,
     pub details: Map<String, Value>,
@@ -141,7 +146,6 @@ pub(crate) struct Particulars {
 }
 
 /// The particulars of those of `keys` who are still subscribers.
-#[allow(dead_code)]
 pub(crate) async fn particulars(
     db: impl PgExecutor<'_>,
     keys: &[i32],

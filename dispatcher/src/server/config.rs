@@ -12,7 +12,8 @@ use serde::Deserialize;
 use super::console::ConsoleConfig;
 use super::expand;
 use crate::alerts::{AlertsConfig, Phrases, PhrasesConfig};
-use crate::delivery::config::BrokerConfig;
+use crate::delivery::config::{BrokerConfig, FailoverConfig};
+use crate::delivery::standing_test::StandingTestConfig;
 use crate::delivery::{Outlets, Traffic};
 use crate::events::config::{EventsConfig, RuleConfig, Sections, Setup, ZoneConfig};
 use crate::ingest::cap::CapConfig;
@@ -41,6 +42,8 @@ pub struct Config {
     pub(crate) feeds: BTreeMap<String, FeedConfig>,
     pub(crate) positions: PositionsConfig,
     pub(crate) brokers: BTreeMap<String, BrokerConfig>,
+    pub(crate) failover: Option<FailoverConfig>,
+    pub(crate) standing_test: StandingTestConfig,
     pub(crate) inlets: BTreeMap<String, InletConfig>,
     #[serde(skip)]
     pub(crate) adapters: Adapters,
@@ -132,11 +135,13 @@ impl Config {
             &self.brokers,
             &self.adapters,
             Traffic { drills_only: self.alerts.drills_only, events },
+            (self.failover.as_ref(), &self.standing_test),
         )
     }
 
     fn check(&self) -> anyhow::Result<()> {
         self.services()?;
+        self.alerts.check()?;
         self.cap.table(&self.hazards()?)?;
         feeds::check_settings(&self.feeds, &Vec::from_iter(self.brokers.keys().cloned()))?;
         Phrases::new(&self.phrases)?;
@@ -172,6 +177,13 @@ mod tests {
             (
                 format!("{broker}{}prefix = 'drills'", broker.replace("city", "b")),
                 ["drill", "live"],
+            ),
+            (format!("{broker}[failover]\norder = ['city']"), ["failover", "two"]),
+            (format!("{broker}[failover]\norder = ['city', 'sms']"), ["failover", "`sms`"]),
+            (format!("{broker}[failover]\norder = ['city', 'city']"), ["failover", "twice"]),
+            (
+                format!("{broker}include_contact = ['email']\nneeds_contact = 'sms'"),
+                ["brokers.city", "include_contact"],
             ),
             ("[http]\nlisten = '${HAILER_UNSET}'".to_owned(), ["http.listen", "HAILER_UNSET"]),
         ] {

@@ -8,7 +8,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Features;
-use crate::delivery::{notices, runs};
+use crate::delivery::{notices, receipts, runs};
 use crate::platform::access::{Caller, Right, audit};
 use crate::platform::db;
 use crate::platform::http::{IfMatch, Path};
@@ -19,7 +19,7 @@ pub(super) fn routes() -> OpenApiRouter<Features> {
     OpenApiRouter::new().routes(routes!(delete_subscriber))
 }
 
-/// Erase a subscriber, with their places and contacts
+/// Erase a subscriber, with their places, contacts, details and receipts
 #[utoipa::path(delete, path = "/v1/subscribers/{id}", tag = "registry",
     params(("id" = String, Path), IfMatch), responses((status = 204)))]
 async fn delete_subscriber(
@@ -34,6 +34,7 @@ async fn delete_subscriber(
     notices::remove_all_to(&mut transaction, id.as_str()).await?;
     // What stays in stored audiences is a key that no longer leads to anyone.
     runs::forget_reasons(&mut transaction, key).await?;
+    receipts::forget(&mut transaction, key).await?;
     audit::record(&mut *transaction, &caller, "subscriber.erase", id.as_str(), ()).await?;
     transaction.commit().await?;
     platform.signals.announce(registry::CHANGED);

@@ -26,6 +26,7 @@ impl Task for Housekeeping {
         incidents::prune(&features.incidents, keep).await?;
         cap::prune(&features.cap).await?;
         delivery::notices::prune(&features.lanes).await?;
+        delivery::receipts::merge(&features.lanes).await?;
         inlets::prune(&features.inlets).await?;
         Ok(Duration::ZERO)
     }

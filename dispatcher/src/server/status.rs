@@ -18,6 +18,7 @@ use utoipa_axum::routes;
 use super::{Config, Features};
 use crate::alerts;
 use crate::delivery::health::{self, BrokerHealth};
+use crate::delivery::standing_test::{self, StandingTest};
 use crate::ingest::feeds::health::{FeedHealth, of_feeds};
 use crate::platform::access::{Caller, Right};
 use crate::platform::db;
@@ -109,6 +110,7 @@ struct Status {
     approve_above: Option<u64>,
     hazards: Vec<Hazard>,
     brokers: Vec<BrokerHealth>,
+    standing_tests: Vec<StandingTest>,
     feeds: Vec<FeedHealth>,
     /// The background tasks of the dispatcher that answers.
     tasks: Vec<TaskHealth>,
@@ -126,6 +128,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
         registry.mirror.catch_up().await?;
     }
     let brokers = health::of_brokers(lanes).await?;
+    let standing_tests = standing_test::all(lanes, &platform.db).await?;
     let feeds = of_feeds(&platform.db, &monitor.feeds).await?;
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION"),
@@ -134,6 +137,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
         approve_above: alerts.config.approve_above,
         hazards: registry.hazards.iter().cloned().collect(),
         brokers,
+        standing_tests,
         feeds,
         tasks,
     }))

@@ -24,6 +24,9 @@ struct NewToken {
     role: Role,
     #[serde(default)]
     drills_only: bool,
+    /// With the role `sender`: it may list the unreached, with their names and addresses.
+    #[serde(default)]
+    sees_unreached: bool,
     /// With the role `subscriber`: whom it acts for.
     #[schema(value_type = Option<String>)]
     subscriber: Option<SubscriberId>,
@@ -66,6 +69,9 @@ async fn create_token(
     if new.drills_only && new.role != Role::Sender {
         return Err(Problem::invalid("drills_only", "goes with the role `sender`, only"));
     }
+    if new.sees_unreached && new.role != Role::Sender {
+        return Err(Problem::invalid("sees_unreached", "goes with the role `sender`, only"));
+    }
     if new.scopes.as_ref().is_some_and(|scopes| scopes.is_empty() || new.role != Role::Sender) {
         return Err(Problem::invalid("scopes", "name one or more, with the role `sender` only"));
     }
@@ -77,10 +83,11 @@ async fn create_token(
             .await?
             .ok_or_else(|| Problem::invalid("subscriber", format!("`{id}` is not registered")))?;
     }
-    let NewToken { role, drills_only, subscriber, .. } = new;
-    let detail = serde_json::json!({"role": role, "drills_only": drills_only, "scopes": scopes});
+    let NewToken { role, drills_only, sees_unreached, subscriber, .. } = new;
+    let detail = serde_json::json!({"role": role, "drills_only": drills_only, "scopes": scopes,
+                                    "sees_unreached": sees_unreached});
     let subscriber = subscriber.map(|id| id.to_string());
-    let holder = Caller { name, role, drills_only, subscriber, scopes };
+    let holder = Caller { name, role, drills_only, sees_unreached, subscriber, scopes };
     let token = tokens::create(&mut transaction, &holder).await?;
     audit::record(&mut *transaction, &caller, "token.create", &holder.name, detail).await?;
     transaction.commit().await?;

@@ -69,6 +69,8 @@ pub struct Alert {
     pub scopes: Vec<Scope>,
     /// Whether those who arrive while it is live are told too, if the alert says.
     pub follow: Option<bool>,
+    /// Whether it also goes to those whose place is too vague to judge.
+    pub include_unjudged: bool,
 }
 
 impl Alert {
@@ -89,6 +91,7 @@ impl Alert {
             needs: BTreeMap::new(),
             scopes: Vec::new(),
             follow: None,
+            include_unjudged: false,
         }
     }
 

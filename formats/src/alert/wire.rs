@@ -101,6 +101,9 @@ pub(super) struct AlertJson {
     /// Whether those who arrive while it is live are told too; by default as the hazard says.
     #[serde(skip_serializing_if = "Option::is_none")]
     follow: Option<bool>,
+    /// Whether it also goes, last, to those who have no known place or only a postal code's centre nearby.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    include_unjudged: Option<bool>,
 }
 
 /// An area with texts of its own. The fields are those of the alert.
@@ -187,6 +190,7 @@ impl AlertJson {
         }
         alert.scopes = self.scopes.unwrap_or_default();
         alert.follow = self.follow;
+        alert.include_unjudged = self.include_unjudged.unwrap_or_default();
         alert.brokers = self.brokers;
         alert.id = self.id;
         alert.reach = self.reach;
@@ -341,6 +345,7 @@ impl Serialize for Alert {
             needs: unless_empty(&self.needs),
             scopes: (!self.scopes.is_empty()).then(|| self.scopes.clone()),
             follow: self.follow,
+            include_unjudged: self.include_unjudged.then_some(true),
         };
         json.serialize(serializer)
     }

@@ -23,9 +23,21 @@ use crate::platform::problem::Result;
 const WORDING: [&str; 7] =
     ["hazard", "language", "headline", "instruction", "short_text", "description", "translations"];
 /// What says where, when and to whom. Anything else that a sender adds is beyond an approval.
-const CIRCUMSTANCES: [&str; 13] = [
-    "id", "area", "blocks", "except", "lifted", "reach", "starts", "expires", "drill", "brokers",
-    "needs", "scopes", "follow",
+const CIRCUMSTANCES: [&str; 14] = [
+    "id",
+    "area",
+    "blocks",
+    "except",
+    "lifted",
+    "reach",
+    "starts",
+    "expires",
+    "drill",
+    "brokers",
+    "needs",
+    "scopes",
+    "follow",
+    "include_unjudged",
 ];
 /// An approval covers a field of one line this long: room for a place, but not for another message.
 const MAX_APPROVED_FIELD_CHARS: usize = 80;

@@ -66,6 +66,9 @@ struct Flags {
     /// Go on telling those who arrive while it is live
     #[arg(long)]
     follow: bool,
+    /// Also tell those who have no known place, or only a postal code whose centre is nearby
+    #[arg(long)]
+    include_unjudged: bool,
     /// Send it to the drill addresses, never the live ones
     #[arg(long)]
     drill: bool,
@@ -163,6 +166,7 @@ impl Flags {
             ("brokers", json!(self.brokers)),
             ("scopes", json!(self.scopes)),
             ("follow", json!(self.follow.then_some(true))),
+            ("include_unjudged", json!(self.include_unjudged.then_some(true))),
             ("drill", json!(self.drill.then_some(true))),
         ];
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {

@@ -6,14 +6,13 @@ mod cancel;
 mod edit;
 mod ended;
 mod input;
+mod reach;
 mod sending;
 mod show;
 mod stored;
 mod translation;
 mod update;
 mod zones;
-
-use std::io::Write;
 
 use hailer_core::{AlertId, SubscriberId};
 use reqwest::Method;
@@ -83,6 +82,23 @@ pub(super) enum Command {
     },
     /// Say whether, when and why a subscriber was told
     Why { id: AlertId, subscriber: SubscriberId },
+    /// List those whom it has not reached, with their names, addresses and needs
+    Unreached(reach::List),
+    /// List those who have asked for help
+    NeedHelp(reach::List),
+    /// Send the version in force again, to the unreached only
+    Resend {
+        id: AlertId,
+        #[command(flatten)]
+        sending: SendOptions,
+    },
+    /// Record that someone has been told in person, is safe, or needs help
+    Mark {
+        id: AlertId,
+        subscriber: SubscriberId,
+        #[arg(value_parser = ["read", "safe", "help"])]
+        status: String,
+    },
     /// Print what became of every recipient, as CSV or with --json as JSON
     Report { id: AlertId },
 }
@@ -117,6 +133,8 @@ impl Command {
                     ("ACCEPTED", "/accepted_at"),
                     ("HAZARD", "/hazard"),
                     ("HEADLINE", "/headline"),
+                    ("UNREACHED", "/people/unreached"),
+                    ("TROUBLE", "/trouble"),
                 ];
                 let request = client.request(Method::GET, &["alerts"]).query(&filter);
                 client.list(request, &page, "alerts", &columns).await?;
@@ -133,13 +151,16 @@ impl Command {
                 let path = ["alerts", id.as_str(), "recipients", subscriber.as_str()];
                 client.show(&client.get(&path).await?, show::why);
             }
+            Self::Unreached(list) => list.run(client, "unreached").await?,
+            Self::NeedHelp(list) => list.run(client, "help").await?,
+            Self::Resend { id, sending } => reach::resend(client, &id, &sending).await?,
+            Self::Mark { id, subscriber, status } => {
+                reach::mark(client, &id, &subscriber, &status).await?
+            }
             Self::Report { id } => {
                 let request = client.request(Method::GET, &["alerts", id.as_str(), "report"]);
                 let format = [("format", if client.json { "json" } else { "csv" })];
-                let mut report = client.send(request.query(&format)).await?;
-                while let Some(part) = report.chunk().await? {
-                    std::io::stdout().write_all(&part)?;
-                }
+                client.print_body(request.query(&format)).await?;
             }
         }
         Ok(())

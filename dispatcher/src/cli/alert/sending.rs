@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ pub(crate) struct SendOptions {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
-    /// Wait until nothing is pending, and fail if anyone was missed
+    /// Wait until no message or receipt is pending, and fail if anyone was missed or there is trouble
     #[arg(long)]
     wait: bool,
 }
@@ -114,7 +114,17 @@ impl SendOptions {
 
     pub(super) async fn finish(&self, client: &Client, mut progress: Value) -> anyhow::Result<()> {
         let id = progress["id"].as_str().unwrap_or_default().to_owned();
-        while self.wait && progress["state"] == "sending" {
+        let mut has_warned = false;
+        let is_on_its_way = |progress: &Value| match progress["state"].as_str() {
+            Some("sending") => true,
+            Some("sent") => progress["awaiting"].as_u64().is_some_and(|count| count > 0),
+            _ => false,
+        };
+        while self.wait && is_on_its_way(&progress) {
+            if let Some(trouble) = progress["trouble"].get(0).filter(|_| !has_warned) {
+                eprintln!("trouble: {}. Still waiting", output::cell(trouble));
+                has_warned = true;
+            }
             tokio::time::sleep(Duration::from_millis(100)).await;
             progress = client.get(&["alerts", &id]).await?;
             // Another operator's held update does not stop this one.
@@ -125,6 +135,11 @@ impl SendOptions {
             eprintln!("Nothing is sent until another token runs `hailer alert approve` on it.");
         }
         ensure!(!self.wait || progress["state"] != "expired", "it expired before all were told");
+        if let Some(trouble) =
+            progress["trouble"].get(0).filter(|_| self.wait && progress["state"] == "sent")
+        {
+            bail!("{}", output::cell(trouble));
+        }
         Ok(())
     }
 }

@@ -120,6 +120,37 @@ pub(super) fn preview(preview: &Value) -> String {
         let shown = [("ID", "/id"), ("TIER", "/tier"), ("DISTANCE M", "/distance_m")];
         text += &format!("\n\n{}", columns(recipients, &shown));
     }
+    if preview["unjudged_subscribers"].get(0).is_some() {
+        text += &format!("\n\nCould not be judged: {}", cell(&preview["unjudged_subscribers"]));
+    }
+    text
+}
+
+/// People, where the table by broker counts messages; and any trouble.
+fn reach(progress: &Value) -> String {
+    let fields = ["audience", "reached", "handed_over", "unreached", "safe", "help"];
+    let tiers =
+        Tier::ALL.map(|tier| (format!("{tier} tier"), &progress["people_by_tier"][tier.as_str()]));
+    let tiers = tiers.into_iter().filter(|(_, people)| people["audience"].as_u64() > Some(0));
+    let zones = progress["people_by_block"].as_object().into_iter().flatten().take(MOST_ZONES);
+    let zones = zones.map(|(name, people)| (format!("zone {}", cell(&json!(name))), people));
+    let rows = [("all".to_owned(), &progress["people"])].into_iter().chain(tiers).chain(zones);
+    let rows = rows.map(|(name, people)| {
+        [name].into_iter().chain(fields.map(|it| cell(&people[it]))).collect()
+    });
+    let mut text =
+        table(&["PEOPLE", "AUDIENCE", "REACHED", "HANDED OVER", "UNREACHED", "SAFE", "HELP"], rows);
+    for (field, what) in [
+        ("awaiting", "of the unreached have a message or receipt on its way"),
+        ("unjudged", "more were left out, because their place is too vague to judge"),
+    ] {
+        if progress[field].as_u64() > Some(0) {
+            text += &format!("\n{} {what}.", progress[field]);
+        }
+    }
+    for trouble in progress["trouble"].as_array().into_iter().flatten() {
+        text += &format!("\nTROUBLE: {}", cell(trouble));
+    }
     text
 }
 
@@ -149,8 +180,10 @@ pub(super) fn version(progress: &Value, content: Option<&Alert>) -> String {
         _ if in_force == number => ", in force".into(),
         _ => format!(", while version {in_force} is in force"),
     };
+    let trouble =
+        if state != "held" && progress["trouble"].get(0).is_some() { ", IN TROUBLE" } else { "" };
     let mut text = format!(
-        "{id}, version {number}: {state}{standing}\n{} {hazard}: {headline}\n{}{}",
+        "{id}, version {number}: {state}{standing}{trouble}\n{} {hazard}: {headline}\n{}{}",
         live_or_drill(progress),
         people(progress, &progress["changes"]),
         zones(progress, content),
@@ -158,7 +191,7 @@ pub(super) fn version(progress: &Value, content: Option<&Alert>) -> String {
     if state == "held" {
         text += &format!("\n\n`{}` asks for its approval.", cell(&progress["author"]));
     } else {
-        text += &format!("\n\n{}", by_broker(progress, &fields));
+        text += &format!("\n\n{}\n\n{}", by_broker(progress, &fields), reach(progress));
     }
     text
 }
@@ -177,6 +210,7 @@ pub(super) fn why(why: &Value) -> String {
             ("LANGUAGE", "/language"),
             ("OUTCOME", "/outcome"),
             ("AT", "/at"),
+            ("RECEIPTS", "/receipts"),
         ];
         text += &format!("\n\n{}", columns(&why["notifications"], &shown));
     }

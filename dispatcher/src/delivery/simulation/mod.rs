@@ -314,9 +314,10 @@ fn random_settings(random: &mut StdRng) -> LaneSettings {
     let text = format!("url = 'mqtt://city'\ndelivery = '{mode}'\nwindow = {window}\n{rate}");
     let config: BrokerConfig = toml::from_str(&text).unwrap();
     let capabilities = hailer_adapters::Capabilities::new("simulated", "in memory");
-    let settings = LaneSettings::new(&config, &capabilities).unwrap();
+    let mut settings = LaneSettings::new("city", &config, &capabilities).unwrap();
     // Small, so that a tier takes several batches.
-    LaneSettings { batch_size: settings.batch_size.min(5), ..settings }
+    settings.batch_size = settings.batch_size.min(5);
+    settings
 }
 
 fn play(seed: u64) -> Seen {

@@ -173,6 +173,7 @@ impl Store {
     pub fn read(&self, request: ReadRequest, now: DateTime<Utc>) -> ReadResult {
         let listing = request.listing.map(|(known_runs, known_notices)| {
             let runs = self.runs.iter().filter(|run| run.is_open(now)).map(|run| RunRow {
+                answered: Default::default(),
                 key: run.key,
                 version: run.version,
                 kind: run.kind,

@@ -41,6 +41,7 @@ pub(super) enum Kind {
     Answers,
     Events,
     Presence,
+    Receipts,
 }
 
 /// The format of position reports.

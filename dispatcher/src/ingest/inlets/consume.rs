@@ -9,11 +9,11 @@ use hailer_core::SubscriberId;
 
 use super::aside::{self, RejectedMessage};
 use super::config::Kind;
-use super::{Inlet, InletMetrics, Inlets, alerts, answers, events, positions};
+use super::{Inlet, InletMetrics, Inlets, alerts, answers, events, positions, receipts};
 use crate::platform::http::BODY_LIMIT;
 use crate::platform::problem::{Problem, Result};
 
-/// Positions that have arrived already are stored together, up to this many messages or bytes.
+/// Positions or receipts that have arrived already are stored together, up to this many messages or bytes.
 const MAX_MESSAGES: usize = 1000;
 const MAX_BYTES: usize = 1 << 20;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -32,7 +32,7 @@ pub(super) async fn next(
 ) -> Result<(), Error> {
     let mut messages = vec![listener.next().await?];
     let mut bytes = messages[0].body.len();
-    while inlet.config.kind == Kind::Positions
+    while matches!(inlet.config.kind, Kind::Positions | Kind::Receipts)
         && messages.len() < MAX_MESSAGES
         && bytes < MAX_BYTES
         && let Some(message) = listener.next().now_or_never().transpose()?
@@ -94,12 +94,13 @@ async fn handle_or_set_aside(
     Ok(rejections)
 }
 
-/// Only positions come several at a time.
+/// Only positions and receipts come several at a time.
 async fn handle(inlets: &Inlets, inlet: &Inlet, messages: &[Delivery]) -> Result<Vec<Rejection>> {
     let [first, ..] = messages else { return Ok(Vec::new()) };
     let payload = || inlet.payload(first);
     match inlet.config.kind {
         Kind::Positions => return positions::handle(inlets, inlet, messages).await,
+        Kind::Receipts => return receipts::handle(inlets, inlet, messages).await,
         Kind::Events => return Ok(vec![events::handle(inlets, &inlet.caller, payload()?).await?]),
         Kind::Presence => events::handle_presence(inlets, &inlet.caller, payload()?).await?,
         Kind::Alerts => alerts::handle(inlets, inlet, payload()?.0).await?,

@@ -1,4 +1,4 @@
-//! Inlets: broker addresses from which Hailer reads alerts, positions, units' answers and events.
+//! Inlets: broker addresses from which Hailer reads alerts, positions, units' answers, receipts and events.
 //!
 //! A message is acknowledged only once it has been handled or set aside, so after a failure it is
 //! redelivered. Handling must therefore be idempotent.
@@ -10,8 +10,10 @@ mod config;
 mod consume;
 mod events;
 mod positions;
+mod receipts;
 pub(crate) mod routes;
 mod supervisor;
+mod together;
 mod trackers;
 
 use std::sync::Arc;

@@ -6,6 +6,7 @@ use hailer_formats::positions::{self as formats, Position};
 
 use super::config::Format;
 use super::consume::Rejection;
+use super::together::Together;
 use super::{Inlet, Inlets};
 use crate::platform::db;
 use crate::platform::problem::Result;
@@ -17,35 +18,13 @@ pub(super) async fn handle(
     inlet: &Inlet,
     messages: &[Delivery],
 ) -> Result<Vec<Rejection>> {
-    let mut rejections = vec![None; messages.len()];
-    // For each report: the index of its message, and its index there if the message has several.
-    let (mut reports, mut origins) = (Vec::new(), Vec::new());
-    for (number, message) in messages.iter().enumerate() {
-        match inlet
-            .payload(message)
-            .and_then(|(body, sender)| read(inlet.config.format, body, sender.as_ref()))
-        {
-            Ok(read) => {
-                origins.extend(
-                    (0..read.len()).map(|place| (number, (read.len() > 1).then_some(place))),
-                );
-                reports.extend(read);
-            }
-            Err(problem) => rejections[number] = Some(problem.detail),
-        }
-    }
+    let (together, reports) = Together::read(inlet, messages, |(body, sender)| {
+        read(inlet.config.format, body, sender.as_ref())
+    });
     let stored =
         db::with_timeout(positions::store(&inlets.registry, &inlet.caller, reports)).await?;
-    for rejected in stored.rejected {
-        let (number, place) = origins[rejected.index];
-        rejections[number].get_or_insert_with(|| match place {
-            Some(place) => {
-                format!("[{place}]: {}. The valid positions were stored", rejected.reason)
-            }
-            None => rejected.reason,
-        });
-    }
-    Ok(rejections)
+    Ok(together
+        .rejections("positions", stored.rejected.into_iter().map(|bad| (bad.index, bad.reason))))
 }
 
 /// A `sender` known from the address or the token overrides any id in the body.

@@ -61,6 +61,8 @@ pub(crate) struct Caller {
     pub role: Role,
     /// It can send drills, and nothing live.
     pub drills_only: bool,
+    /// As a sender, it may list those whom an alert has not reached, with their details.
+    pub sees_unreached: bool,
     /// The one subscriber that a token of the role `subscriber` acts for.
     pub subscriber: Option<String>,
     /// The scopes within which it may send. An empty list means no limit.
@@ -71,7 +73,14 @@ impl Caller {
     /// An internal caller, such as `feed:nws`. Token names cannot contain a colon, so they never
     /// clash.
     pub fn internal(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, drills_only: false, subscriber: None, scopes: Vec::new() }
+        Self {
+            name: name.into(),
+            role,
+            drills_only: false,
+            sees_unreached: false,
+            subscriber: None,
+            scopes: Vec::new(),
+        }
     }
 
     pub fn may(&self, right: Right) -> bool {
@@ -96,6 +105,17 @@ impl Caller {
     /// Allows the subscriber's own token, and anyone with the right.
     pub fn needs_or_is(&self, right: Right, subscriber: &str) -> Result<()> {
         if self.is(subscriber) { Ok(()) } else { self.needs(right) }
+    }
+
+    /// Allows an admin, and a sender who has been given that right.
+    pub fn needs_to_see_unreached(&self) -> Result<()> {
+        if self.may(Right::Manage) || self.sees_unreached && self.may(Right::Send) {
+            return Ok(());
+        }
+        let name = &self.name;
+        Err(Problem::forbidden(format!(
+            "this takes an admin, or a sender with `sees_unreached`, which `{name}` is not"
+        )))
     }
 
     /// Allows callers who may send. A token for drills only is refused unless this is a drill.

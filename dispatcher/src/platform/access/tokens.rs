@@ -78,11 +78,11 @@ pub(crate) struct Token {
 
 /// Makes a token for `holder`, and returns it with its secret.
 pub(crate) async fn create(db: &mut PgConnection, holder: &Caller) -> Result<Token> {
-    let Caller { name, role, drills_only, subscriber, scopes } = holder;
+    let Caller { name, role, drills_only, sees_unreached, subscriber, scopes } = holder;
     let secret = secret::generate();
     let made: Option<Token> = sqlx::query_as(
-        "INSERT INTO tokens (name, hash, role, drills_only, subscriber, scopes)
-         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING *",
+        "INSERT INTO tokens (name, hash, role, drills_only, subscriber, scopes, sees_unreached)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING *",
     )
     .bind(name)
     .bind(secret::hash(&secret))
@@ -90,6 +90,7 @@ pub(crate) async fn create(db: &mut PgConnection, holder: &Caller) -> Result<Tok
     .bind(drills_only)
     .bind(subscriber)
     .bind(scopes)
+    .bind(sees_unreached)
     .fetch_optional(db)
     .await?;
     let made = made.ok_or_else(|| Problem::conflict(format!("the name `{name}` has been used")))?;

@@ -1,0 +1,233 @@
+//! The lists of people to go to: those who have not been reached, and those who have asked for help.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::Utc;
+use hailer_core::{AlertId, Key, Member, Placed, Point, Query, Tier, Verdict};
+use roaring::RoaringBitmap;
+use serde::Serialize;
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::read::Reach;
+use super::why::Cause;
+use crate::alerts::check::Checked;
+use crate::alerts::head::Head;
+use crate::alerts::versions::{self, Kind};
+use crate::alerts::{Alerts, authority};
+use crate::platform::access::Caller;
+use crate::platform::problem::{Problem, Result};
+use crate::registry::{lookup, scopes};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::alerts) enum Who {
+    Unreached,
+    AskedForHelp,
+}
+
+/// One line of a list.
+#[derive(Serialize, ToSchema)]
+#[schema(as = ListedSubscriber)]
+pub(in crate::alerts) struct Listed {
+    #[serde(skip)]
+    pub place_in_list: Place,
+    pub id: String,
+    /// What each broker has done, in words.
+    pub why: String,
+    pub cause: Cause,
+    /// Null for someone who is not in the audience.
+    #[schema(required)]
+    pub tier: Option<Tier>,
+    #[schema(required)]
+    pub block: Option<String>,
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub details: Map<String, Value>,
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub contact: Map<String, Value>,
+    #[schema(required)]
+    pub home: Option<Point>,
+    #[schema(required)]
+    pub postal_code: Option<String>,
+    #[schema(required)]
+    pub language: Option<String>,
+    /// Which of their places puts them in the alert now. If it is a position, they may not be at home.
+    #[schema(required)]
+    pub placed: Option<Placed>,
+}
+
+/// A group of [`List`] and a key. It stays where it is while others leave the list.
+pub(in crate::alerts) type Place = (usize, u32);
+
+pub(in crate::alerts) struct List {
+    who: Who,
+    reach: Reach,
+    query: Query,
+    /// The three tiers, and then those who are in none.
+    groups: [RoaringBitmap; 4],
+    /// Those whose place is too vague to judge, and the names of the blocks that they may be near.
+    unjudged: HashMap<u32, Member>,
+    block_names: Vec<Option<String>>,
+}
+
+impl List {
+    /// Of the last version that was sent. The caller audits the look.
+    pub async fn read(
+        alerts: &Alerts,
+        caller: &Caller,
+        id: &AlertId,
+        who: Who,
+        block: Option<&str>,
+    ) -> Result<Self> {
+        caller.needs_to_see_unreached()?;
+        let head = Head::read(alerts, id).await?.ok_or_else(|| Problem::unknown("alert", id))?;
+        caller.needs_to_send(head.is_drill())?;
+        authority::check(alerts, caller, id.as_str()).await?;
+        let unsent = || Problem::conflict(format!("no version of `{id}` has been sent"));
+        let sent = head.sent().ok_or_else(unsent)?.clone();
+        if let Some(block) = block {
+            let names = versions::block_names(alerts, id.as_str()).await?;
+            if !names.iter().any(|name| name == block) {
+                let known = if names.is_empty() {
+                    "none has a name".into()
+                } else {
+                    format!("there are: {}", names.join(", "))
+                };
+                return Err(Problem::invalid(
+                    "block",
+                    format!("no block is called `{block}`; {known}"),
+                ));
+            }
+        }
+        let checked = Checked::new(alerts, sent.content.0, Some(sent.hazard.0)).await?;
+        let reach = Reach::read(alerts, id.as_str(), sent.number).await?.ok_or_else(unsent)?;
+        let population = alerts.registry.mirror.read().population.clone();
+        let (territory, block) =
+            (scopes::territory(&alerts.registry, caller)?, block.map(String::from));
+        let is_limited = !caller.scopes.is_empty();
+
+        let listing = move || {
+            let (query, coverage) = (checked.query(Utc::now()), &reach.coverage);
+            let block_names = Vec::from_iter(
+                checked.located.iter().map(|at| checked.alert.blocks[*at].name.clone()),
+            );
+            let mut unjudged = match who == Who::Unreached && sent.kind != Kind::Cancel {
+                true => population.unjudged(&query, checked.postal_code_radius),
+                false => Vec::new(),
+            };
+            unjudged.retain(|member| !coverage.warned.contains(member.key.0));
+            let mut people =
+                if who == Who::Unreached { &reach.unreached } else { &reach.help }.clone();
+            if let Some(block) = &block {
+                people &= coverage.by_block.get(block).unwrap_or(&RoaringBitmap::new());
+                unjudged.retain(|member| block_of(member, &block_names) == Some(block));
+            }
+            people.extend(unjudged.iter().map(|member| member.key.0));
+            if is_limited {
+                people.retain(|key| territory.admits(population.scopes(Key(key))));
+            }
+            let [high, medium, low] =
+                coverage.by_tier.each_ref().map(|tier| &people & tier & &reach.audience);
+            let groups = [high, medium, low, people - &reach.audience];
+            let unjudged = unjudged.into_iter().map(|member| (member.key.0, member)).collect();
+            Self { who, reach, query, groups, unjudged, block_names }
+        };
+        Ok(tokio::task::spawn_blocking(listing).await?)
+    }
+
+    pub fn version(&self) -> i32 {
+        self.reach.version.number
+    }
+
+    pub fn len(&self) -> u64 {
+        self.groups.iter().map(RoaringBitmap::len).sum()
+    }
+
+    /// Up to `limit` lines that come `after` a place, the nearest tier first.
+    pub async fn page(
+        &self,
+        alerts: &Alerts,
+        mut after: Option<Place>,
+        limit: usize,
+    ) -> Result<Vec<Listed>> {
+        let mut lines = Vec::new();
+        // Someone who has just been deleted leaves a gap to fill.
+        while lines.len() < limit {
+            let groups = self.groups.iter().enumerate().skip(after.map_or(0, |(group, _)| group));
+            let places = groups.flat_map(|(group, keys)| {
+                let first = after
+                    .filter(|after| after.0 == group)
+                    .map_or(0, |(_, key)| key.saturating_add(1));
+                keys.range(first..).map(move |key| (group, key))
+            });
+            let places: Vec<Place> = places.take(limit - lines.len()).collect();
+            let Some(last) = places.last() else { break };
+            after = Some(*last);
+            let keys: Vec<i32> = places.iter().map(|(_, key)| key.cast_signed()).collect();
+            let mut particulars = lookup::particulars(&alerts.db, &keys).await?;
+            let population = alerts.registry.mirror.read().population.clone();
+            let blocks = self.blocks_of(&places);
+            for place @ (group, key) in places {
+                let Some(known) = particulars.remove(&key.cast_signed()) else { continue };
+                let lookup::Particulars { id, details, contact, home, postal_code, language } =
+                    known;
+                let (cause, why) = self.why(alerts, key);
+                let unjudged = self.unjudged.get(&key);
+                let block = unjudged
+                    .map_or(blocks.get(&key).copied(), |it| block_of(it, &self.block_names));
+                let placed = match population.explain(Key(key), &self.query) {
+                    Verdict::Told { member, .. } => Some(member.placed),
+                    _ => unjudged.map(|member| member.placed),
+                };
+                let (tier, block) = (Tier::ALL.get(group).copied(), block.cloned());
+                lines.push(Listed {
+                    place_in_list: place,
+                    id,
+                    why,
+                    cause,
+                    tier,
+                    block,
+                    details,
+                    contact,
+                    home,
+                    postal_code,
+                    language,
+                    placed,
+                });
+            }
+        }
+        Ok(lines)
+    }
+
+    fn blocks_of(&self, places: &[Place]) -> BTreeMap<u32, &String> {
+        let keys = RoaringBitmap::from_iter(places.iter().map(|(_, key)| *key));
+        let blocks = self.reach.coverage.by_block.iter();
+        blocks
+            .flat_map(|(name, theirs)| (&keys & theirs).into_iter().map(move |key| (key, name)))
+            .collect()
+    }
+
+    fn why(&self, alerts: &Alerts, key: u32) -> (Cause, String) {
+        let (cause, words) = match self.unjudged.get(&key).map(|member| member.placed) {
+            _ if self.who == Who::AskedForHelp => (Cause::Help, "they have asked for help"),
+            Some(Placed::Unlocated) => {
+                (Cause::PlaceUnknown, "not sent: no place is known for them")
+            }
+            Some(_) => (
+                Cause::PlaceTooVague,
+                "not sent: only their postal code is known, and its centre is nearby",
+            ),
+            None => {
+                return self.reach.why_unreached(
+                    alerts,
+                    &alerts.registry.mirror.read().directory,
+                    Key(key),
+                );
+            }
+        };
+        (cause, words.into())
+    }
+}
+
+fn block_of<'a>(member: &Member, names: &'a [Option<String>]) -> Option<&'a String> {
+    names.get(usize::from(member.block)).filter(|_| member.placed != Placed::Unlocated)?.as_ref()
+}
