@@ -32,6 +32,22 @@ pub struct Progress {
     pub last_ms: f64,
 }
 
+impl Progress {
+    /// Over all the tiers of these entries of an alert's `brokers`.
+    pub fn of<'a>(brokers: impl IntoIterator<Item = &'a Value>) -> Self {
+        let tiers: Vec<&Value> =
+            brokers.into_iter().filter_map(Value::as_object).flat_map(|t| t.values()).collect();
+        let sum = |name: &str| tiers.iter().filter_map(|tier| tier[name].as_u64()).sum();
+        let times = |name: &'static str| tiers.iter().filter_map(move |tier| tier[name].as_f64());
+        Self {
+            confirmed: sum("confirmed"),
+            pending: sum("pending"),
+            first_ms: times("first_ms").fold(f64::NAN, f64::min),
+            last_ms: times("last_ms").fold(f64::NAN, f64::max),
+        }
+    }
+}
+
 impl Dispatcher {
     pub(super) async fn start(config: &Path) -> Result<Self> {
         let listen = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
@@ -124,16 +140,6 @@ impl Dispatcher {
 
     pub async fn progress(&self, id: &str) -> Result<Progress> {
         let progress = self.get(&format!("/v1/alerts/{id}")).await?;
-        let brokers = progress["brokers"].as_object().into_iter().flat_map(|all| all.values());
-        let tiers: Vec<&Value> =
-            brokers.filter_map(Value::as_object).flat_map(|t| t.values()).collect();
-        let sum = |name: &str| tiers.iter().filter_map(|tier| tier[name].as_u64()).sum();
-        let times = |name: &'static str| tiers.iter().filter_map(move |tier| tier[name].as_f64());
-        Ok(Progress {
-            confirmed: sum("confirmed"),
-            pending: sum("pending"),
-            first_ms: times("first_ms").fold(f64::NAN, f64::min),
-            last_ms: times("last_ms").fold(f64::NAN, f64::max),
-        })
+        Ok(Progress::of(progress["brokers"].as_object().into_iter().flat_map(|all| all.values())))
     }
 }

@@ -18,10 +18,21 @@ use toml::{Table, Value};
 
 pub use dispatcher::{Dispatcher, Progress};
 
-/// Broker settings that the benchmark drops. They say where an agency's traffic goes or how fast,
-/// and not how to connect.
-const IGNORED_SETTINGS: [&str; 7] =
-    ["addresses", "stream", "declare", "delivery", "max_rate", "include_contact", "prefix"];
+/// Broker settings that the benchmark drops. They say where an agency's traffic goes, how fast,
+/// or what comes back, and not how to connect.
+const IGNORED_SETTINGS: [&str; 11] = [
+    "addresses",
+    "stream",
+    "declare",
+    "delivery",
+    "max_rate",
+    "include_contact",
+    "prefix",
+    "needs_contact",
+    "receipts",
+    "receipt_timeout",
+    "test_recipients",
+];
 
 #[derive(clap::Args)]
 pub struct Servers {
@@ -235,8 +246,19 @@ impl Lab {
 
     /// Starts a dispatcher on the scratch schema with this label, which it makes if need be.
     pub async fn dispatcher(&self, label: &str) -> Result<Dispatcher> {
+        self.dispatcher_with(label, |_| ()).await
+    }
+
+    /// Like [`dispatcher`](Self::dispatcher), with a `change` to its configuration.
+    pub async fn dispatcher_with(
+        &self,
+        label: &str,
+        change: impl FnOnce(&mut Table),
+    ) -> Result<Dispatcher> {
+        let mut config = self.config(label);
+        change(&mut config);
         let path = self.folder.path().join(format!("{label}.toml"));
-        std::fs::write(&path, self.config(label).to_string())?;
+        std::fs::write(&path, config.to_string())?;
         Dispatcher::start(&path).await
     }
 

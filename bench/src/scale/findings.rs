@@ -19,7 +19,8 @@ struct Finding {
     /// How the two compare, in the target's terms.
     outcome: String,
     target: String,
-    met: bool,
+    /// `None` if it has no target.
+    met: Option<bool>,
 }
 
 /// A measured figure. Calling one of its target methods, such as `at_most`, records it.
@@ -49,7 +50,7 @@ impl Finding {
         let beside = self.beside.map(|(what, value)| format!("{what}: {}", amount(value)));
         let (what, outcome, target) =
             (self.what.clone(), self.outcome.clone(), self.target.clone());
-        let met = if self.met { "yes" } else { "NO" }.into();
+        let met = self.met.map_or("", |met| if met { "yes" } else { "NO" }).into();
         vec![what, amount(self.hailer), beside.unwrap_or_default(), outcome, target, met]
     }
 }
@@ -68,11 +69,16 @@ impl Figure<'_> {
         self.beside.map_or(f64::NAN, |(_, value)| value)
     }
 
-    fn record(self, outcome: String, target: String, met: bool) {
-        let Self { findings, what, value, unit, beside } = self;
+    fn record(self, outcome: String, target: String, met: impl Into<Option<bool>>) {
+        let (Self { findings, what, value, unit, beside }, met) = (self, met.into());
         let finding = Finding { what, hailer: value, unit, beside, outcome, target, met };
         eprintln!("{}", finding.row().join("  "));
         findings.0.borrow_mut().push(finding);
+    }
+
+    pub fn without_target(self) {
+        let outcome = format!("{} times", short(self.value / self.baseline()));
+        self.record(outcome, String::new(), None);
     }
 
     pub fn at_most(self, limit: f64) {

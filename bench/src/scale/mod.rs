@@ -7,6 +7,7 @@ mod audience;
 mod bare;
 mod delivery;
 mod findings;
+mod receipts;
 mod registry;
 
 use std::path::PathBuf;
@@ -34,6 +35,8 @@ enum Part {
     Overtaking,
     /// Storing positions, beside COPY
     Positions,
+    /// Storing and counting receipts, beside positions and sending; and a failover
+    Receipts,
     /// Ten times the subscribers
     Growth,
 }
@@ -128,6 +131,9 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
     }
     if wanted(Part::Positions) {
         registry::positions(run).await?;
+    }
+    if wanted(Part::Receipts) {
+        receipts::measure(run).await?;
     }
     Ok(())
 }

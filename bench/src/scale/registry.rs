@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use hailer_core::Point;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
@@ -14,8 +15,8 @@ use super::delivery::{confirmed, with_consumer_away};
 use super::{MAIN, ScaleRun, median, seconds};
 use crate::lab::{BrokerSetup, Dispatcher, Lab, Mode, residents};
 
-/// Position reports in one request.
-const BATCH: usize = 1000;
+/// Position reports or receipts in one request.
+pub(super) const BATCH: usize = 1000;
 const REPORTS_PER_S: f64 = 50_000.0;
 
 /// Vacuums and checkpoints now, so that Postgres does not do so in the middle of a measurement.
@@ -66,34 +67,47 @@ async fn alert_times(
 }
 
 /// NATS if it is there, since a fast broker hides the least of Hailer's own time.
-fn fastest_broker<'a>(run: &'a ScaleRun<'_>) -> Result<&'a BrokerSetup> {
+pub(super) fn fastest_broker<'a>(run: &'a ScaleRun<'_>) -> Result<&'a BrokerSetup> {
     let setups = run.setups(Mode::Batch);
     setups.max_by_key(|setup| setup.broker.capabilities().kind == "nats").context("no broker")
 }
 
-/// A fifth of the subscribers, chosen at random, report over and over.
-pub(super) async fn positions(run: &ScaleRun<'_>) -> Result<()> {
-    let (dispatcher, setup) = (run.lab.dispatcher(MAIN).await?, fastest_broker(run)?);
+/// A fifth of the subscribers, chosen at random. Each has two places, so that every report is a move.
+pub(super) fn moves(run: &ScaleRun<'_>) -> Vec<(String, Point)> {
     let (people, mut random) = (run.homes.len(), StdRng::seed_from_u64(run.seed));
     let movers = rand::seq::index::sample(&mut random, people, people / 5).into_vec();
-    // Two places for each, so that every report is a move.
-    let moves: Vec<_> = [1, 2]
-        .into_iter()
-        .flat_map(|step| {
-            movers.iter().map(move |n| (residents::id(*n), run.homes[(n + step) % people]))
-        })
-        .collect();
-    let request = |batch: &[(String, hailer_core::Point)]| {
+    let moved =
+        |step| movers.iter().map(move |n| (residents::id(*n), run.homes[(n + step) % people]));
+    [1, 2].into_iter().flat_map(moved).collect()
+}
+
+/// The requests that report `moves`, each with its count.
+pub(super) fn position_requests(moves: &[(String, Point)]) -> Vec<(Bytes, usize)> {
+    let request = |batch: &[(String, Point)]| {
         let reports =
             batch.iter().map(|(id, at)| json!({"id": id, "lat": at.lat(), "lon": at.lon()}));
         (Bytes::from(reports.collect::<Value>().to_string()), batch.len())
     };
-    let requests: Vec<(Bytes, usize)> = moves.chunks(BATCH).map(request).collect();
-    let report = async |(body, count): &(Bytes, usize)| {
-        let stored = dispatcher.post("/v1/positions", body.clone()).await?;
-        ensure!(stored["accepted"] == *count, "positions were rejected: {}", stored["rejected"][0]);
-        Ok(())
-    };
+    moves.chunks(BATCH).map(request).collect()
+}
+
+/// Posts a batch, and fails unless all of it is accepted.
+pub(super) async fn store(
+    dispatcher: &Dispatcher,
+    path: &str,
+    (body, count): &(Bytes, usize),
+) -> Result<()> {
+    let stored = dispatcher.post(path, body.clone()).await?;
+    ensure!(stored["accepted"] == *count, "{path} rejected some: {}", stored["rejected"][0]);
+    Ok(())
+}
+
+/// The same subscribers report over and over.
+pub(super) async fn positions(run: &ScaleRun<'_>) -> Result<()> {
+    let (dispatcher, setup) = (run.lab.dispatcher(MAIN).await?, fastest_broker(run)?);
+    let moves = moves(run);
+    let requests = position_requests(&moves);
+    let report = |request| store(&dispatcher, "/v1/positions", request);
 
     let mut csv = String::from("id,lat,lon\n");
     moves.iter().try_for_each(|(id, at)| writeln!(csv, "{id},{},{}", at.lat(), at.lon()))?;

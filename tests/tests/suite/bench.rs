@@ -98,7 +98,8 @@ async fn the_comparison_needs_no_configuration() {
 #[tokio::test]
 async fn every_part_of_the_scale_benchmark_gives_its_figures() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
-    let config = config(&database, &Kind::BROKERS);
+    // The made-up residents have no number, so the last broker gets nothing unless these are dropped.
+    let config = config(&database, &Kind::BROKERS) + "needs_contact = 'sms'\nreceipts = true\n";
     bench(folder.path(), Some(&config), &["scale", "--subscribers", "1000"]).await.ok();
 
     let results: Value = serde_json::from_str(&read(folder.path(), "scale.json")).unwrap();
@@ -113,6 +114,11 @@ async fn every_part_of_the_scale_benchmark_gives_its_figures() {
         ("10000 subscribers", 3),
         ("position reports", 3),
         ("roster import", 1),
+        ("receipts stored", 1),
+        ("among receipts", 2),
+        ("1000 counted", 2),
+        ("peak memory, with receipts", 1),
+        ("failover of everyone", 1),
     ] {
         let found =
             findings.iter().filter(|finding| finding["what"].as_str().unwrap().contains(what));
