@@ -183,6 +183,7 @@ components:
         starts: { type: string, format: date-time, description: When the hazard begins. }
         affected: { type: boolean, description: "Only in an update. If false, the alert no longer applies to them." }
         reason: { enum: [all-clear, error, replaced, ended], description: Only in a cancel. }
+        resend: { type: integer, minimum: 1, description: "An operator has sent this version again, to those whom it had not reached. Pass it on." }
         replaced_by: { type: string, description: "With the reason `replaced`, the alert that takes its place." }
         contacts: &contacts
           type: object

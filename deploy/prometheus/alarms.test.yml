@@ -16,6 +16,8 @@ tests:
       - { series: 'hailer_task_up{task="mirror"}', values: 1 1 1 1 0 1 }
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0x5 }
       - { series: hailer_alerts_held, values: 0 0 0 0 1 1 }
+      - { series: hailer_alerts_in_trouble, values: 0x5 }
+      - { series: 'hailer_standing_test_ok{broker="city"}', values: 1x5 }
     promql_expr_test:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 5m, exp_samples: [] }
 
@@ -32,6 +34,8 @@ tests:
       - { series: 'hailer_task_up{task="mirror"}', values: 0x5 }
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0+1x5 }
       - { series: hailer_alerts_held, values: 1x5 }
+      - { series: hailer_alerts_in_trouble, values: 1x5 }
+      - { series: 'hailer_standing_test_ok{broker="city"}', values: 0x5 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 5m
@@ -47,3 +51,5 @@ tests:
           - { labels: '{alertname="HailerBacklog"}', value: 1 }
           - { labels: '{alertname="HailerMessagesRefused"}', value: 1 }
           - { labels: '{alertname="HailerAlertAwaitsApproval"}', value: 1 }
+          - { labels: '{alertname="HailerAlertInTrouble"}', value: 1 }
+          - { labels: '{alertname="HailerStandingTestFailing"}', value: 1 }

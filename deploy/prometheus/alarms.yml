@@ -75,3 +75,15 @@ groups:
         labels: { severity: page }
         annotations:
           summary: An alert is held until a second person approves it.
+
+      - alert: HailerAlertInTrouble
+        expr: max(hailer_alerts_in_trouble) > 0
+        labels: { severity: page }
+        annotations:
+          summary: A live alert has not reached its people. `hailer alert list` says which, and why.
+
+      - alert: HailerStandingTestFailing
+        expr: min by (broker) (hailer_standing_test_ok) == 0
+        labels: { severity: page }
+        annotations:
+          summary: "A test through {{ $labels.broker }} got no receipt, so its gateway may be dead."

@@ -8,8 +8,8 @@ from collections import OrderedDict
 TIERS = ("high", "medium", "low")
 REMEMBERED = 1_000_000
 
-# The highest version passed on, by installation, alert and recipient.
-_told: OrderedDict[tuple[str, str, str], int] = OrderedDict()
+# The highest version passed on, and the highest resend of it, by installation, alert and recipient.
+_told: OrderedDict[tuple[str, str, str], tuple[int, int]] = OrderedDict()
 
 
 def arguments() -> argparse.Namespace:
@@ -33,7 +33,7 @@ def handle(body: bytes) -> None:
     try:
         event = json.loads(body)
         data = event["data"]
-        version, headline = int(data["version"]), data["headline"]
+        version, headline = (int(data["version"]), int(data.get("resend", 0))), data["headline"]
         alert, kind = (event["source"], event["subject"]), event["type"]
         keys = [(*alert, recipient) for recipient in data["recipients"]]
     except (ValueError, KeyError, TypeError) as error:
@@ -41,7 +41,7 @@ def handle(body: bytes) -> None:
         print(f"not one of Hailer's alerts: {error!r}", file=sys.stderr, flush=True)
         return
     for key in keys:
-        if version > _told.get(key, 0):
+        if version > _told.get(key, (0, 0)):
             tell(key[2], kind, headline)
             _told[key] = version
     while len(_told) > REMEMBERED:

@@ -73,6 +73,15 @@ async fn the_python_consumer_tells_each_recipient_once(kind: Kind) {
             .map(|what| format!("{id}\thailer.{what}"))
     });
     assert_eq!(told, expected.collect::<Vec<_>>());
+
+    // A resend is no repeat, although it has the same version.
+    hailer.raise(&alert_at_centre("again")).await;
+    example.printed("hailer.alert", 6).await;
+    let failed = json!({"subject": "again", "recipient": resident(1), "status": "failed"});
+    hailer.post("/v1/receipts", &failed).await.ok();
+    hailer.sent("again").await;
+    hailer.post("/v1/alerts/again/resend", &json!({})).await.expect(202);
+    example.printed("hailer.alert", 7).await;
 }
 on_every_broker!(the_python_consumer_tells_each_recipient_once);
 

@@ -64,8 +64,8 @@ pub(crate) struct Receipt {
 pub(crate) fn read(body: &[u8]) -> Result<Vec<Result<Receipt, String>>> {
     let one = |text: &str| {
         // The slower reader names the field at fault.
-        let read = serde_json::from_str(text).ok().filter(|_| !text.contains("\\u0000"));
-        read.map_or_else(|| hailer_formats::json::read(text.as_bytes()), Ok)
+        let read = serde_json::from_str(text);
+        read.or_else(|_| hailer_formats::json::read(text.as_bytes()))
             .map_err(|error| error.to_string())
     };
     if !hailer_formats::text::decode(body).trim_start().starts_with('[') {
