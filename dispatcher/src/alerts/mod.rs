@@ -10,6 +10,7 @@
 //! 4. `receipts` takes what gateways and people say of it, and `reach` acts on those who say nothing.
 
 mod accept;
+mod after_action;
 mod amend;
 mod approval;
 mod audience;

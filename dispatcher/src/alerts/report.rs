@@ -7,7 +7,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use futures_util::Stream;
 use hailer_core::{AlertId, Tier};
 use hailer_formats::table::guard;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
@@ -17,11 +17,8 @@ use super::records;
 use crate::delivery::runs;
 use crate::platform::problem::{Problem, Result};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-#[schema(as = ReportFormat)]
-pub(crate) enum Format {
-    #[default]
+#[derive(Clone, Copy)]
+pub(super) enum Format {
     Json,
     Csv,
 }

@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use hailer_core::{AlertId, SubscriberId};
 use hailer_formats::alert::Alert;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use super::progress::{self, Filter, Progress};
 use super::report::{self, Format, Report};
 use super::why::{self, Why};
 use super::{Accepted, Cancellation, Seen, head::Head, versions};
-use super::{authority, inbox};
+use super::{after_action, authority, inbox};
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::{ETag, IfMatch, Json, Paging, Path, Query};
 use crate::platform::problem::{Problem, Result};
@@ -190,34 +190,46 @@ async fn explain_recipient(
     Ok(Json(why::why(&alerts, &caller, &id, &subscriber).await?))
 }
 
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum ReportFormat {
+    #[default]
+    Json,
+    Csv,
+    Html,
+}
+
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Reporting {
+    /// HTML is the after-action report: one page to read or print, with no line for each recipient.
     #[serde(default)]
     #[param(inline)]
-    format: Format,
+    format: ReportFormat,
 }
 
 /// Report every version of an alert, and what became of each recipient
 #[utoipa::path(get, path = "/v1/alerts/{id}/report", tag = "alerts",
     params(("id" = String, Path), Reporting),
-    responses((status = 200, content((Report = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, content((Report = "application/json"), (String = "text/csv"),
+                                     (String = "text/html")))))]
 async fn report_alert(
     State(alerts): State<Alerts>,
     caller: Caller,
     Path(id): Path<AlertId>,
     Query(Reporting { format }): Query<Reporting>,
-) -> Result<impl IntoResponse> {
+) -> Result<Response> {
     // Its lines are in order of distance, which says more of where people live than a viewer may see.
     caller.needs(Right::Send)?;
     authority::check(&alerts, &caller, id.as_str()).await?;
-    let content_type = match format {
-        Format::Json => "application/json",
-        Format::Csv => "text/csv; charset=utf-8",
+    let (format, content_type) = match format {
+        ReportFormat::Json => (Format::Json, "application/json"),
+        ReportFormat::Csv => (Format::Csv, "text/csv; charset=utf-8"),
+        ReportFormat::Html => return after_action::respond(&alerts, &caller, &id).await,
     };
     let body = axum::body::Body::from_stream(report::stream(&alerts, id, format).await?);
-    Ok(([(header::CONTENT_TYPE, content_type)], body))
+    Ok(([(header::CONTENT_TYPE, content_type)], body).into_response())
 }
 
 #[derive(Serialize, ToSchema)]

@@ -111,7 +111,6 @@ impl Weighed for Receipts {
 
 #[derive(sqlx::FromRow)]
 pub(crate) struct ReceiptRow {
-    pub version: i64,
     #[sqlx(flatten)]
     pub kind: ReceiptKind,
     pub at: DateTime<Utc>,
@@ -175,7 +174,7 @@ pub(crate) async fn rows(
     versions: &[i64],
 ) -> sqlx::Result<Vec<ReceiptRow>> {
     let query = sqlx::query_as(
-        "SELECT version, broker, status, round, at, keys FROM recipient_receipts
+        "SELECT broker, status, round, at, keys FROM recipient_receipts
          WHERE version = ANY($1) ORDER BY at",
     );
     query.bind(versions).fetch_all(db).await

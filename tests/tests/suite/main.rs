@@ -1,6 +1,7 @@
 //! Every test of the built programs, as one program so that it is linked once.
 
 mod access;
+mod after_action;
 mod airports;
 mod alert_commands;
 mod alerts;

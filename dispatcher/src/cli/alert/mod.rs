@@ -100,7 +100,12 @@ pub(super) enum Command {
         status: String,
     },
     /// Print what became of every recipient, as CSV or with --json as JSON
-    Report { id: AlertId },
+    Report {
+        id: AlertId,
+        /// Print the after-action report instead: one page with the versions, the map and who was reached
+        #[arg(long)]
+        html: bool,
+    },
 }
 
 #[derive(clap::Args, serde::Serialize)]
@@ -157,9 +162,11 @@ impl Command {
             Self::Mark { id, subscriber, status } => {
                 reach::mark(client, &id, &subscriber, &status).await?
             }
-            Self::Report { id } => {
+            Self::Report { id, html } => {
+                anyhow::ensure!(!(html && client.json), "give --html or --json, not both");
                 let request = client.request(Method::GET, &["alerts", id.as_str(), "report"]);
-                let format = [("format", if client.json { "json" } else { "csv" })];
+                let lines = if client.json { "json" } else { "csv" };
+                let format = [("format", if html { "html" } else { lines })];
                 client.print_body(request.query(&format)).await?;
             }
         }
