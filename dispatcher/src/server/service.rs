@@ -78,6 +78,11 @@ impl Service {
         &self.url
     }
 
+    /// Where its private Postgres is, if it runs one.
+    pub(crate) fn private_database_url(&self) -> Option<&str> {
+        self.postgres.as_ref().map(PrivatePostgres::url)
+    }
+
     /// Finishes the requests in progress, records the brokers' last answers, and hands its work to
     /// any other dispatcher.
     pub async fn stop(mut self) {

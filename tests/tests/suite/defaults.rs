@@ -42,6 +42,38 @@ async fn the_demo_tells_everyone_in_order_and_cleans_up() {
 }
 
 #[tokio::test]
+async fn the_demo_texts_the_silent_and_lists_those_without_a_number() {
+    let home = tempfile::tempdir().unwrap();
+    let demo = run(&mut hailer(home.path(), 1, &["demo", "--residents", "3", "--json"])).await.ok();
+    let street = demo.json()["failover"].take();
+    let people = ["audience", "reached", "safe", "unreached"].map(|name| &street["people"][name]);
+    assert_eq!(people, [20, 18, 1, 2]);
+    assert_eq!(street["sent"]["app"], 20);
+    // On a busy machine, those whose receipt is late are texted too.
+    assert!(street["sent"]["sms"].as_u64() >= Some(4), "{street}");
+    let doors = street["unreached"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|door| [&door["details"]["address"], &door["details"]["needs"], &door["cause"]]);
+    assert_eq!(
+        doors.collect::<Vec<_>>(),
+        [["7 Creek Lane", "oxygen", "no-contact"], ["15 Creek Lane", "wheelchair", "no-contact"]]
+    );
+}
+
+#[tokio::test]
+async fn the_demo_leaves_its_street_out_of_a_database_that_it_is_given() {
+    let (home, database) = (tempfile::tempdir().unwrap(), Database::create().await);
+    let config = format!("[database]\nurl = '{}'", database.url());
+    std::fs::write(home.path().join("hailer.toml"), config).unwrap();
+    let arguments = ["demo", "--residents", "3", "--config", "hailer.toml", "--json"];
+    let demo = run(&mut hailer(home.path(), 1, &arguments)).await.ok();
+    assert!(demo.json()["failover"].is_null());
+    assert!(demo.stderr.contains("Leaving out receipts and the failover"), "{}", demo.stderr);
+}
+
+#[tokio::test]
 async fn the_demo_will_not_warn_real_subscribers() {
     let site = Site::start(Kind::Nats).await;
     site.database.add_town([1, 0, 0]).await;

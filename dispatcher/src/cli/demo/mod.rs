@@ -1,12 +1,14 @@
 //! `hailer demo`: the whole job on this machine, with nothing to set up.
 
 mod crews;
+mod failover;
 mod responders;
 mod roster;
+mod street;
 mod town;
 mod warning;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -74,7 +76,7 @@ pub(crate) async fn run(
     let demo = async {
         let client = Client::local(service.url(), &token)?;
         if claim_database(&service.features).await? {
-            show(&service, &client, &arguments, json).await?;
+            show(&service, &client, &arguments, folder.path(), json).await?;
             if arguments.serve {
                 responders::start(&service.features, client).await?;
             }
@@ -107,6 +109,7 @@ async fn show(
     service: &Service,
     client: &Client,
     arguments: &Arguments,
+    folder: &Path,
     json: bool,
 ) -> anyhow::Result<()> {
     let features = &service.features;
@@ -125,13 +128,20 @@ async fn show(
 
     let arrivals = warning::raise(features, client, place).await?;
     let incident = crews::send(features, client, place).await?;
+    let street = failover::run(service, folder).await?;
     if json {
-        output::print_line(format!("{:#}", json!({"tiers": arrivals, "incident": incident})));
+        let failover = street.as_ref().map(|street| &street.report);
+        let all = json!({"tiers": arrivals, "incident": incident, "failover": failover});
+        output::print_line(format!("{all:#}"));
     } else {
         let (tiers, units) = (warning::table(&arrivals), crews::table(&incident));
         output::print_line(format!("\n{tiers}\n\n{units}\n\nTimes run from each request."));
+        if let Some(street) = &street {
+            output::print_line(format!("\n{}", street.tables()));
+        }
     }
-    warning::check(&arrivals)
+    warning::check(&arrivals)?;
+    street.map_or(Ok(()), |street| street.check())
 }
 
 /// The demo's alert is live, so it runs only on a database that was empty when a demo first saw it.
