@@ -15,6 +15,7 @@ export interface components {
             hazard: string;
             headline: string;
             id?: string | null;
+            include_unjudged?: boolean | null;
             instruction?: string | null;
             language?: string | null;
             lifted?: Record<string, unknown>[] | null;
@@ -114,6 +115,7 @@ export interface components {
             name: string;
             role: components["schemas"]["Role"];
             scopes: string[];
+            sees_unreached: boolean;
             subscriber?: string | null;
         };
         Cancellation: {
@@ -175,6 +177,7 @@ export interface components {
             tiles: string | null;
             tiles_credit: string | null;
         };
+        ContactChange: string | string[] | null;
         Demand: {
             rules: number;
             subscriptions: number;
@@ -328,7 +331,7 @@ export interface components {
             set_aside: number;
             up: boolean;
         };
-        InletKind: "alerts" | "positions" | "answers" | "events" | "presence";
+        InletKind: "alerts" | "positions" | "answers" | "events" | "presence" | "receipts";
         Inlets: {
             inlets: components["schemas"]["InletHealth"][];
         };
@@ -349,6 +352,29 @@ export interface components {
             mean_off?: components["schemas"]["Span"] | null;
             mean_on?: components["schemas"]["Span"] | null;
             service_per_s?: number | null;
+        };
+        ListedSubscriber: {
+            block: string | null;
+            cause: components["schemas"]["UnreachedCause"];
+            contact: {
+                [key: string]: string;
+            };
+            details: {
+                [key: string]: string;
+            };
+            home: components["schemas"]["Point"] | null;
+            id: string;
+            language: string | null;
+            placed: components["schemas"]["Placed"] | null;
+            postal_code: string | null;
+            tier: components["schemas"]["Tier"] | null;
+            why: string;
+        };
+        ListedSubscribers: {
+            next?: string | null;
+            subscribers: components["schemas"]["ListedSubscriber"][];
+            total: number;
+            version: number;
         };
         MatchPage: {
             matches: components["schemas"]["RuleMatch"][];
@@ -373,6 +399,7 @@ export interface components {
             name?: string | null;
             role: components["schemas"]["Role"];
             scopes?: components["schemas"]["Scope"][] | null;
+            sees_unreached?: boolean;
             subscriber?: string | null;
         };
         Notification: {
@@ -385,6 +412,7 @@ export interface components {
             language?: string | null;
             outcome: string;
             placed?: components["schemas"]["Placed"] | null;
+            receipts: string[];
             released: boolean;
             tier: components["schemas"]["Tier"];
             version: number;
@@ -395,6 +423,25 @@ export interface components {
             unit: string;
         };
         PassedOverReason: "other-service" | "already-tried" | "off-duty" | "busy" | "lacks-capability" | "stale-position" | "poor-position" | "unlocated" | "too-far";
+        People: {
+            audience: number;
+            handed_over: number;
+            help: number;
+            reached: number;
+            safe: number;
+            unreached: number;
+        };
+        PeopleProgress: {
+            awaiting: number;
+            people: components["schemas"]["People"];
+            people_by_block: {
+                [key: string]: components["schemas"]["People"];
+            };
+            people_by_tier: {
+                [key: string]: components["schemas"]["People"];
+            };
+            trouble: string[];
+        };
         Placed: "home" | "postal-code" | "fresh-position" | "last-position" | "seen-inside" | "unlocated" | "watched";
         PlacesImported: {
             areas: number;
@@ -456,6 +503,8 @@ export interface components {
             reach: string;
             recipients?: components["schemas"]["PreviewedRecipient"][] | null;
             shapes?: Record<string, unknown>[] | null;
+            unjudged: number;
+            unjudged_subscribers?: string[] | null;
             warnings: string[];
             without_translation: {
                 [key: string]: number;
@@ -479,7 +528,7 @@ export interface components {
             title: string;
             type: string;
         };
-        Progress: {
+        Progress: components["schemas"]["PeopleProgress"] & {
             accepted_at: string;
             approver?: string | null;
             audience: components["schemas"]["Audience"];
@@ -502,6 +551,7 @@ export interface components {
             kind: components["schemas"]["VersionKind"];
             rejected_by?: string | null;
             state: components["schemas"]["AlertState"];
+            unjudged: number;
             version: number;
             warnings: string[];
             without_translation: {
@@ -531,6 +581,22 @@ export interface components {
             choices: components["schemas"]["Choice"][];
         };
         Reach: string;
+        Receipt: {
+            at?: string | null;
+            broker?: string | null;
+            contact?: {
+                [key: string]: string;
+            } | null;
+            recipient?: string | null;
+            status: components["schemas"]["ReceiptStatus"];
+            subject?: string | null;
+            version?: number | null;
+        };
+        ReceiptsStored: {
+            accepted: number;
+            rejected: components["schemas"]["RejectedReceipt"][];
+        };
+        ReceiptStatus: "delivered" | "failed" | "read" | "safe" | "help" | "stop";
         Rejected: {
             line: number;
             reason: string;
@@ -540,6 +606,10 @@ export interface components {
             reason: string;
         };
         RejectedPosition: {
+            index: number;
+            reason: string;
+        };
+        RejectedReceipt: {
             index: number;
             reason: string;
         };
@@ -555,6 +625,9 @@ export interface components {
             subscriber?: string | null;
             tier: components["schemas"]["Tier"];
             version: number;
+        };
+        Resent: components["schemas"]["Progress"] & {
+            resent: number;
         };
         Role: "admin" | "sender" | "viewer" | "reporter" | "subscriber";
         RosterAction: "create" | "update" | "remove";
@@ -665,12 +738,21 @@ export interface components {
             positions: components["schemas"]["SharedPosition"][];
         };
         Span: string;
+        StandingTest: {
+            answered_at: string | null;
+            broker: string;
+            cause?: string | null;
+            ok: boolean | null;
+            recipient: string;
+            sent_at: string;
+        };
         Status: {
             approve_above: number | null;
             brokers: components["schemas"]["BrokerHealth"][];
             feeds: components["schemas"]["FeedHealth"][];
             hazards: components["schemas"]["Hazard"][];
             source: string;
+            standing_tests: components["schemas"]["StandingTest"][];
             subscribers: number;
             tasks: components["schemas"]["TaskHealth"][];
             version: string;
@@ -680,9 +762,13 @@ export interface components {
             contact?: {
                 [key: string]: string;
             } | null;
+            details?: {
+                [key: string]: string;
+            } | null;
             home?: components["schemas"]["Point"] | null;
             id: string;
             language?: string | null;
+            opted_out?: string[] | null;
             position?: components["schemas"]["LastPosition"] | null;
             postal_code?: string | null;
             privacy?: components["schemas"]["Privacy"] | null;
@@ -692,11 +778,15 @@ export interface components {
         SubscriberChange: {
             broker?: string | null;
             contact?: {
+                [key: string]: components["schemas"]["ContactChange"];
+            } | null;
+            details?: {
                 [key: string]: string | null;
             } | null;
             home?: components["schemas"]["Point"] | null;
             id?: string | null;
             language?: string | null;
+            opted_out?: string[] | null;
             position?: Record<string, unknown> | null;
             postal_code?: string | null;
             privacy?: components["schemas"]["Privacy"] | null;
@@ -777,6 +867,7 @@ export interface components {
             pending: number;
             refused: number;
             removed: number;
+            skipped: number;
             unrouted: number;
         };
         Token: components["schemas"]["Caller"] & {
@@ -839,6 +930,7 @@ export interface components {
             service: string;
             state: string;
         };
+        UnreachedCause: "pending" | "awaiting-receipt" | "broker-down" | "no-receipt" | "failed" | "unrouted" | "refused" | "missed" | "no-contact" | "opted-out" | "other-broker" | "not-sent" | "place-unknown" | "place-too-vague" | "help";
         VersionKind: "alert" | "update" | "cancel";
         WatchedPlace: {
             at: components["schemas"]["Point"];
@@ -853,6 +945,7 @@ export interface components {
             alert: string;
             distance_m?: number | null;
             notifications: components["schemas"]["Notification"][];
+            reached: boolean;
             reason: string;
             subscriber: string;
             tier?: components["schemas"]["Tier"] | null;

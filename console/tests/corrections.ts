@@ -19,9 +19,15 @@ import {
 
 const CHANGED = "Nothing was done, because this has changed since you opened it";
 
-async function asAdmin<T>(page: Page, method: string, route: string, data?: object): Promise<T> {
+async function asAdmin<T>(
+  page: Page,
+  method: string,
+  route: string,
+  data?: object,
+  alert = "/canyon",
+): Promise<T> {
   const headers = { authorization: `Bearer ${given("ADMIN")}` };
-  const url = `${given("HAILER_URL")}/v1/alerts/canyon${route}`;
+  const url = `${given("HAILER_URL")}/v1/alerts${alert}${route}`;
   const answer = await page.request.fetch(url, { method, headers, data });
   assert.ok(answer.ok(), await answer.text());
   return (await answer.json()) as T;
@@ -110,10 +116,31 @@ async function cancelling(page: Page): Promise<void> {
   await shows(page.getByRole("heading", { level: 1 }), "Replaced by a later message");
 }
 
+/** An alert for a place where nobody lives is in trouble. */
+async function failing(page: Page): Promise<void> {
+  const alert = { id: "desert", hazard: "fire", headline: "Far away", include_unjudged: true };
+  await asAdmin(page, "POST", "", { ...alert, area: { lat: 25, lon: 10, radius: "1 km" } }, "");
+  await open(page, "Alerts");
+  const item = page.getByRole("link", { name: alert.headline });
+  await shows(item.locator(".tag.bad"), "Sent, in trouble");
+  await item.click();
+  await shows(page.locator(".notice.bad"), "Nobody is in its audience");
+  await shows(region(page, "People"), /Unreached\s*0/);
+  assert.equal(await page.locator(".summary .tag.good").count(), 0);
+
+  await link(page, "Update").click();
+  await field(page, "What people should do").fill("Stay away.");
+  await button(page, "Review and send…").click();
+  await confirm(page, "Send now");
+  const kept = await asAdmin<Alert>(page, "GET", "/content", undefined, "/desert");
+  assert.deepEqual([kept.instruction, kept.include_unjudged], ["Stay away.", true]);
+}
+
 await inBrowser(DESKTOP, async (page) => {
   await signIn(page, given("SENDER"));
   await page.getByRole("link", { name: "EVACUATION ORDER" }).click();
   await updating(page);
   await deciding(page);
   await cancelling(page);
+  await failing(page);
 });

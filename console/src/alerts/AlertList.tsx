@@ -7,8 +7,9 @@ import { to } from "../router";
 import { useSession } from "../session";
 import { label, people, time, told } from "../ui/format";
 import { Pager } from "../ui/Pager";
-import { Awaiting, Empty, Group, ModeTag, Screen, State } from "../ui/parts";
+import { Awaiting, Empty, Group, ModeTag, Screen } from "../ui/parts";
 import { useOverview } from "./overview";
+import { AlertState } from "./Reach";
 import { withBehind } from "./versions";
 
 const HEADINGS = ["Waiting for approval", "In force", "Ended"] as const;
@@ -57,7 +58,7 @@ export function AlertList(): JSX.Element {
                   <b dir="auto">{alert.headline}</b>
                   <span>
                     {(alert.drill || heading !== "Ended") && <ModeTag drill={alert.drill} />}{" "}
-                    <State is={alert.state} />
+                    <AlertState alert={alert} />
                     <small>
                       {label(alert.hazard)} · {people(told(alert.audience))} ·{" "}
                       {time(alert.accepted_at)}

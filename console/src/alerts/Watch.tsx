@@ -26,6 +26,7 @@ import { Approve, Cancel, Reject, type Deciding } from "./Decisions";
 import { Delivery } from "./Delivery";
 import { preview } from "./draft";
 import { useFootprint } from "./footprint";
+import { AlertState, PeopleCounts, Trouble } from "./Reach";
 import { contentOf, standingOf, type Standing } from "./versions";
 import { WhereInWords } from "./WhereInWords";
 
@@ -85,11 +86,12 @@ export function Watch({ id }: { id: string }): JSX.Element {
       footer={footer}
     >
       <p class="summary" role="status">
-        <State is={alert.state} />{" "}
+        <AlertState alert={alert} />{" "}
         {alert.state === "sent" && hasEnded(alert) && <State is="ended" />} {label(alert.hazard)} ·
         version {alert.version} · {time(alert.accepted_at)}
       </p>
       <Failure error={polled.error} />
+      <Trouble alert={alert} />
       {isHeld && (
         <p class="notice warn">
           This version has not gone out. A sender or admin other than {alert.author} must approve
@@ -98,6 +100,7 @@ export function Watch({ id }: { id: string }): JSX.Element {
       )}
       <AudienceCounts audience={alert.audience} />
       <Warnings of={alert.warnings} />
+      {!isHeld && <PeopleCounts alert={alert} />}
       {!isHeld && <Delivery alert={alert} />}
       {alert.behind && <InForce alert={alert.behind} />}
       <WhyLookup id={id} />
@@ -145,6 +148,7 @@ function InForce({ alert }: { alert: Progress }): JSX.Element {
       <Group title={`Version ${alert.version} stays in force`}>
         {content.data ? <Wording alert={content.data} /> : <Awaiting what={content} />}
       </Group>
+      <PeopleCounts alert={alert} />
       <Delivery alert={alert} />
     </>
   );

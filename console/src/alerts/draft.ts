@@ -112,6 +112,7 @@ export function targetOf(draft: Draft): Alert | undefined {
     blocks,
     except,
     lifted,
+    include_unjudged,
   } = draft.fields;
   const area = areaOf(draft.where);
   if (!hazard || !area || brokers?.length === 0) return undefined;
@@ -119,7 +120,7 @@ export function targetOf(draft: Draft): Alert | undefined {
     line ? [[line[1] ?? "", readValue(line[2] ?? "")] as const] : [],
   );
   return {
-    ...{ hazard, drill, area, brokers, name, severity, blocks, except, lifted },
+    ...{ hazard, drill, area, brokers, name, severity, blocks, except, lifted, include_unjudged },
     headline: "Preview",
     reach: reach?.trim() || undefined,
     scopes: scopes?.length ? scopes : undefined,
