@@ -51,12 +51,17 @@ CREATE TABLE help_requests (
     -- Null if it is about no alert.
     alert bigint REFERENCES alerts (key) ON DELETE CASCADE,
     asked_at timestamptz NOT NULL,
-    safe_at timestamptz,
     -- When it last became an event.
     announced_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX ON help_requests (subscriber, coalesce(alert, 0));
 CREATE INDEX ON help_requests (alert);
+
+-- The latest time at which each person has said that they are safe, if they gave a time.
+CREATE TABLE safe_replies (
+    subscriber integer PRIMARY KEY REFERENCES subscribers (key) ON DELETE CASCADE,
+    at timestamptz NOT NULL
+);
 
 CREATE TABLE outages (
     broker text NOT NULL,

@@ -92,10 +92,9 @@ impl Job {
         let mut sorter = Sorter::new(history, self.options.clone(), brokers, self.texts.clone());
         let failover = &alerts.lanes.outlets.failover;
         if !failover.is_empty()
-            && self.checked.is_some()
             && let Some(before) = Reach::read(alerts, &self.alert, self.number - 1).await?
         {
-            sorter.follow_failover(failover, before.coverage);
+            sorter.follow_failover(failover, before.owed_endings(alerts), before.coverage);
         }
         let (mirror, checked) = (alerts.registry.mirror.clone(), self.checked.clone());
         let (leavers, least, mut sorter) = tokio::task::spawn_blocking(move || {

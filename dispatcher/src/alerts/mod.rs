@@ -49,6 +49,7 @@ mod why;
 use std::sync::Arc;
 
 use sqlx::PgPool;
+use tokio::sync::Semaphore;
 
 pub(crate) use accept::{Accepted, Request, raise, update};
 pub(crate) use approval::{Seen, approve, reject};
@@ -84,6 +85,7 @@ pub(crate) struct Alerts {
     lanes: Lanes,
     incidents: Incidents,
     metrics: reach::watch::ReachMetrics,
+    receipt_turns: Arc<Semaphore>,
 }
 
 impl Alerts {
@@ -113,6 +115,7 @@ impl Alerts {
             lanes,
             incidents,
             metrics: reach::watch::ReachMetrics::new(&platform.metrics),
+            receipt_turns: Arc::new(Semaphore::new(receipts::AT_ONCE)),
         }
     }
 

@@ -229,12 +229,23 @@ pub(super) async fn list(
 }
 
 impl VersionRow {
-    async fn read_reach(&mut self, alerts: &Alerts) -> Result<()> {
+    async fn read_reach(&mut self, alerts: &Alerts) {
         let is_sent = self.started_at.is_some();
         let number =
             if is_sent { Some(self.number) } else { self.in_force.filter(|_| !self.superseded) };
-        let Some(number) = number else { return Ok(()) };
-        let Some(reach) = Reach::read(alerts, &self.id, number).await? else { return Ok(()) };
+        let Some(number) = number else { return };
+        let reach = match Reach::read(alerts, &self.id, number).await {
+            Ok(Some(reach)) => reach,
+            Ok(None) => return,
+            // An alert that has been accepted must not seem to have been refused.
+            Err(problem) => {
+                self.has_pending = self.runs.iter().any(|run| run.unsettled() > 0);
+                return self
+                    .reach
+                    .trouble
+                    .push(format!("its people could not be counted: {problem}"));
+            }
+        };
         if is_sent {
             // These are newer, so that someone who has just been passed on counts as pending.
             for (run, _) in reach.runs.iter().filter(|(run, _)| run.kind.class != Class::Untold) {
@@ -248,7 +259,6 @@ impl VersionRow {
             self.has_pending = !reach.next.is_empty() || self.runs.iter().any(waits);
         }
         self.reach = reach.progress(alerts);
-        Ok(())
     }
 }
 
@@ -263,7 +273,7 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
         }
     }
     for row in &mut rows {
-        row.read_reach(alerts).await?;
+        row.read_reach(alerts).await;
     }
     let unsettled = || rows.iter().flat_map(|row| row.runs.iter()).filter(|r| r.unsettled() > 0);
     let is_paced = |run: &RunStatus| {

@@ -71,6 +71,8 @@ pub(super) struct Sorter {
     brokers: Vec<(String, KeyMap<Heard>)>,
     /// For those of `brokers` that are tried in turn, the people whom each was the last to reach.
     last_reached: Vec<Option<RoaringBitmap>>,
+    /// Those whose ending a broker has confirmed, but who may yet need it by another way.
+    owed_endings: RoaringBitmap,
     /// By run and broker, and within those by the version since which people have been waiting.
     runs: BTreeMap<(RunKind, usize, i32), Vec<Recipient>>,
     is_sorted: KeyMap<()>,
@@ -106,6 +108,7 @@ impl Sorter {
         Self {
             history,
             options,
+            owed_endings: RoaringBitmap::new(),
             last_reached: vec![None; brokers.len()],
             brokers,
             runs: BTreeMap::new(),
@@ -119,7 +122,13 @@ impl Sorter {
     }
 
     /// Makes the version go, of the `failover`'s brokers, to the one that last reached each person.
-    pub fn follow_failover(&mut self, failover: &[String], mut before: Coverage) {
+    pub fn follow_failover(
+        &mut self,
+        failover: &[String],
+        owed_endings: RoaringBitmap,
+        mut before: Coverage,
+    ) {
+        self.owed_endings = owed_endings;
         for ((name, _), last_reached) in self.brokers.iter().zip(&mut self.last_reached) {
             let on =
                 failover.contains(name).then(|| before.brokers.remove(name).unwrap_or_default());
@@ -199,13 +208,13 @@ impl Sorter {
         for (broker, (_, heard)) in self.brokers.iter().enumerate() {
             let last = heard.get(key);
             let holds_warning = last.filter(|last| texts[last.text].rank != Rank::ENDING);
-            let is_due = match holds_warning {
+            let is_due = match last {
                 _ if route.always.contains(&broker) || in_turn == Some(&broker) => true,
                 // One that they were passed on from may yet deliver the old words, so it gets the new.
                 Some(last) if in_turn.is_some() && self.last_reached[broker].is_some() => {
                     last.may_contradict(texts[warning.text].meaning, texts)
                 }
-                holds_warning => holds_warning.is_some(),
+                _ => holds_warning.is_some(),
             };
             if !is_due {
                 continue;
@@ -315,7 +324,7 @@ impl Sorter {
                 let (mut told_in, mut is_news, mut untranslated) = (None, false, None);
                 for broker in 0..self.brokers.len() {
                     let Some(last) = self.heard_with_warning(broker, key) else { continue };
-                    let Some(class) = self.class_of_ending(last, ending) else { continue };
+                    let Some(class) = self.class_of_ending(key, last, ending) else { continue };
                     let beside = others.beside(key, self.history.texts[last.warning].rank);
                     let language = profile.language.map(|name| name.index());
                     let (text, lacks) = match numbers.get(&(ending, last.warning, language, beside))
@@ -381,12 +390,12 @@ impl Sorter {
     }
 
     /// `None` if there is nothing to tell someone whose `last` message this was.
-    fn class_of_ending(&self, last: Heard, ending: Ending) -> Option<Class> {
+    fn class_of_ending(&self, key: Key, last: Heard, ending: Ending) -> Option<Class> {
         let had = &self.history.texts[last.text].text;
         let adds_nothing = had.is_cancel() || ending == Ending::NoLongerApplies;
         match () {
             () if had.is_warning() || !last.is_answered => Some(Class::Changed),
-            () if adds_nothing && last.is_certain() => None,
+            () if adds_nothing && last.is_certain() && !self.owed_endings.contains(key.0) => None,
             () if adds_nothing || ending == Ending::Over => Some(Class::Unchanged),
             () => Some(Class::Changed),
         }

@@ -17,6 +17,7 @@ use crate::delivery::receipts;
 use crate::delivery::runs::{self, Found};
 use crate::platform::access::{Caller, Right};
 use crate::platform::problem::{Problem, Result};
+use crate::registry::contacts::Barred;
 use crate::registry::lookup;
 
 #[derive(Serialize, ToSchema)]
@@ -52,6 +53,7 @@ struct Notification {
     /// `confirmed`, `unrouted`, `refused`, `skipped`, `pending` or `missed`.
     outcome: &'static str,
     /// What the gateway or the person has said of it: `delivered`, `failed`, `read`, `safe` or `help`.
+    /// Those who may not see the unreached are shown the last two as `read`.
     receipts: Vec<&'static str>,
     /// When the broker's answer was recorded.
     at: Option<DateTime<Utc>>,
@@ -79,20 +81,37 @@ pub(crate) async fn why(
         || caller.may(Right::Send)
             && crate::registry::scopes::territory(&alerts.registry, caller)?.admits(&member_of);
 
+    let sees_replies =
+        caller.is(subscriber.as_str()) || sees_distance && caller.needs_to_see_unreached().is_ok();
+
     let mut notifications = notifications(alerts, id, key).await?;
     // Someone whom the alert followed into the high tier is in two tiers of one version.
     let best = notifications
         .iter()
         .max_by_key(|one| (one.version, one.outcome == "confirmed", std::cmp::Reverse(one.tier)));
     let tier = best.map(|best| best.tier);
-    let (reason, distance_m) = match best {
+    let (mut reason, distance_m) = match best {
         Some(best) if best.placed.is_some() => (best.in_words(), best.distance_m),
         // Nothing is recorded of where those are who are told only because they had it before.
         Some(best) => (best.in_words(), why_not(alerts, judged, key, broker).await?.1),
         None => why_not(alerts, judged, key, broker).await?,
     };
+    for outlet in alerts.lanes.outlets.iter().filter(|_| sees_replies && tier.is_some()) {
+        match outlet.lane.bar(&alerts.registry.mirror.read().directory, key) {
+            Some(Barred::OptedOut) => {
+                reason += &format!(" They have opted out of `{}`.", outlet.name)
+            }
+            Some(Barred::NoContact) => {
+                reason += &format!(" They lack the contact that `{}` needs.", outlet.name)
+            }
+            None => {}
+        }
+    }
     for notification in &mut notifications {
         notification.distance_m.take_if(|_| !sees_distance);
+        let replies = notification.receipts.iter_mut().filter(|it| ["safe", "help"].contains(it));
+        replies.filter(|_| !sees_replies).for_each(|reply| *reply = "read");
+        notification.receipts.dedup();
     }
     Ok(Why {
         alert: id.to_string(),

@@ -66,6 +66,10 @@ pub(crate) async fn enqueue(
             rows.push((&outlet.name, notice, id, body));
         }
     }
+    let is_lost = |one: &&Notice| !rows.iter().any(|row| std::ptr::eq(row.1, *one));
+    for lost in notices.iter().filter(|one| one.channel == Channel::Dispatch).filter(is_lost) {
+        tracing::warn!(unit = ?lost.recipient, incident = ?lost.subject, "no broker can reach the unit");
+    }
     if rows.is_empty() {
         return Ok(());
     }

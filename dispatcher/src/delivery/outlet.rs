@@ -117,6 +117,11 @@ impl Outlet {
         })
     }
 
+    /// Whether its messages go to people's contacts of this kind.
+    pub fn carries(&self, kind: &str) -> bool {
+        self.config.include_contact.iter().chain(&self.config.needs_contact).any(|own| own == kind)
+    }
+
     pub fn is_connected(&self) -> bool {
         self.connected.load(Ordering::Relaxed)
     }

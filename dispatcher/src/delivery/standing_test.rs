@@ -20,6 +20,9 @@ use crate::registry::lookup;
 
 const HEADLINE: &str = "This is a test of the warning system. No action is needed.";
 
+/// A test that has failed is tried again this soon, so that its alarm ends soon after the repair.
+const RETRY: Duration = Duration::from_secs(120);
+
 /// `[standing_test]`
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -167,12 +170,13 @@ async fn send_if_due(lanes: &Lanes, outlet: &Outlet, id: &SubscriberId) -> Resul
          ON CONFLICT (broker, recipient) DO UPDATE SET subject = $3, sent_at = now(), cause = $5,
              due_at = excluded.due_at, answered_at = NULL, was_ok = ", ok_sql!(), "
          WHERE t.due_at = '-infinity' AND $5 IS NULL
-             OR t.sent_at < now() - $6 AND (t.answered_at IS NOT NULL OR t.due_at < now())"
+             OR t.answered_at IS NOT NULL AND t.sent_at < now() - $6
+             OR t.answered_at IS NULL AND t.due_at < now() AND t.sent_at < now() - least($6, $7)"
     ));
     let claim = claim.bind(&outlet.name).bind(id.as_str()).bind(&subject);
     let claim =
         claim.bind(outlet.receipt_timeout.std()).bind(cause).bind(lanes.outlets.test_every.std());
-    let is_ours = claim.execute(&mut *transaction).await?.rows_affected() == 1;
+    let is_ours = claim.bind(RETRY).execute(&mut *transaction).await?.rows_affected() == 1;
     let Some(key) = key.filter(|_| is_ours && cause.is_none()) else {
         return Ok(transaction.commit().await?);
     };

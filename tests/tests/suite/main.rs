@@ -26,6 +26,7 @@ mod language_tags;
 mod manual;
 mod parameters;
 mod places;
+mod reach;
 mod registry;
 mod release;
 mod rosters;

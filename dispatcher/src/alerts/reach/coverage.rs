@@ -9,11 +9,11 @@ use hailer_core::Tier;
 use roaring::RoaringBitmap;
 
 use crate::alerts::history::IndexedText;
-use crate::delivery::Class;
 use crate::delivery::receipts::{ReceiptKind, Receipts, Status};
 use crate::delivery::run_people::{RunPeople, TAIL};
 use crate::delivery::runs::{NO_BROKER, RunStatus};
 use crate::delivery::sets::union;
+use crate::delivery::{Class, Round};
 
 /// One version, as far as it has gone.
 pub(in crate::alerts) struct Sent<'a> {
@@ -46,6 +46,8 @@ pub(in crate::alerts) struct OnBroker {
     pub last_reached: RoaringBitmap,
     /// Whether each of the last people whose receipt is due has one from this broker.
     pub last_answered: Vec<bool>,
+    /// How many of those were its own people, and not passed on from another.
+    pub own_of_last: usize,
     pub last_receipt_at: Option<DateTime<Utc>>,
 }
 
@@ -213,11 +215,16 @@ impl Coverage {
                 kind.broker == *name || kind.broker.is_empty() && kind.status < Status::Safe
             };
             let answered = version.receipts.those(is_its);
-            let due = runs.iter().filter(|(run, _)| run.broker == *name);
-            let due = due
-                .flat_map(|(_, people)| &people.last_overdue)
-                .take(TAIL - on.last_answered.len());
-            on.last_answered.extend(due.map(|key| answered.contains(*key)));
+            // A resend is only for the silent, so it says nothing of the gateway.
+            let its_own = runs
+                .iter()
+                .filter(|(run, _)| run.broker == *name && run.kind.round.resend().is_none());
+            let due = its_own
+                .flat_map(|(run, people)| people.last_overdue.iter().map(move |key| (run, *key)));
+            for (run, key) in due.take(TAIL - on.last_answered.len()) {
+                on.last_answered.push(answered.contains(key));
+                on.own_of_last += usize::from(run.kind.round == Round::PLANNED);
+            }
             let times = [name.as_str(), ""].map(|name| version.receipts.last_at.get(name).copied());
             on.last_receipt_at = times.into_iter().fold(on.last_receipt_at, Option::max);
         }

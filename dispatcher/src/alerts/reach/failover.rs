@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hailer_core::Key;
 use roaring::RoaringBitmap;
 
+use super::coverage::OnBroker;
 use super::read::Reach;
 use crate::alerts::Alerts;
 use crate::alerts::routing::Router;
@@ -28,10 +29,20 @@ pub(super) fn next_ways(alerts: &Alerts, reach: &Reach) -> BTreeMap<String, Roar
         due -= union(hopes.into_iter().flatten()) - &on.given_up;
         due -= &on.handed_over;
     }
-    let tried = |name| coverage.brokers.get(name).map(|on| on.tried()).unwrap_or_default();
-    let tried: Vec<RoaringBitmap> = reach.brokers.iter().map(tried).collect();
+    let tried = |name| coverage.brokers.get(name).map(OnBroker::tried).unwrap_or_default();
+    untried_ways(alerts, reach, due, &Vec::from_iter(reach.brokers.iter().map(tried)))
+}
+
+/// By broker, those of `due` for whom it is the first that has not been `tried`.
+fn untried_ways(
+    alerts: &Alerts,
+    reach: &Reach,
+    mut due: RoaringBitmap,
+    tried: &[RoaringBitmap],
+) -> BTreeMap<String, RoaringBitmap> {
+    let outlets = &alerts.lanes.outlets;
     let in_turn =
-        reach.brokers.iter().zip(&tried).filter(|(name, _)| outlets.failover.contains(name));
+        reach.brokers.iter().zip(tried).filter(|(name, _)| outlets.failover.contains(name));
     due &= union(&Vec::from_iter(in_turn.map(|(_, tried)| &due - tried)));
 
     let mut next = vec![Vec::new(); reach.brokers.len()];
@@ -50,6 +61,20 @@ pub(super) fn next_ways(alerts: &Alerts, reach: &Reach) -> BTreeMap<String, Roar
 }
 
 impl Reach {
+    /// Those whose ending may still have to go another way. Only the newest version fails over, so the
+    /// next one must carry it.
+    pub fn owed_endings(&self, alerts: &Alerts) -> RoaringBitmap {
+        let (coverage, failover) = (&self.coverage, &alerts.lanes.outlets.failover);
+        let in_turn = coverage.brokers.iter().filter(|(name, _)| failover.contains(name));
+        let done = in_turn
+            .map(|(_, on)| &on.handed_over)
+            .chain([&coverage.reached, &coverage.never_reached]);
+        let sent =
+            |name| coverage.brokers.get(name).map(|on| on.tried() - &on.unsent).unwrap_or_default();
+        let sent = Vec::from_iter(self.brokers.iter().map(sent));
+        union(untried_ways(alerts, self, &coverage.ended - union(done), &sent).values())
+    }
+
     /// Whether all who wait for `broker` in vain have had their message by another way.
     pub fn is_made_up_for(&self, broker: &str, failover: &[String]) -> bool {
         let in_turn = || self.coverage.brokers.iter().filter(|(name, _)| failover.contains(name));

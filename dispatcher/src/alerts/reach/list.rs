@@ -82,8 +82,6 @@ impl List {
         let head = Head::read(alerts, id).await?.ok_or_else(|| Problem::unknown("alert", id))?;
         caller.needs_to_send(head.is_drill())?;
         authority::check(alerts, caller, id.as_str()).await?;
-        let unsent = || Problem::conflict(format!("no version of `{id}` has been sent"));
-        let sent = head.sent().ok_or_else(unsent)?.clone();
         if let Some(block) = block {
             let names = versions::block_names(alerts, id.as_str()).await?;
             if !names.iter().any(|name| name == block) {
@@ -98,8 +96,9 @@ impl List {
                 ));
             }
         }
+        let reach = Reach::of_whole_audience(alerts, id.as_str()).await?;
+        let sent = versions::numbered(alerts, id.as_str(), reach.version.number).await?;
         let checked = Checked::new(alerts, sent.content.0, Some(sent.hazard.0)).await?;
-        let reach = Reach::read(alerts, id.as_str(), sent.number).await?.ok_or_else(unsent)?;
         let population = alerts.registry.mirror.read().population.clone();
         let (territory, block) =
             (scopes::territory(&alerts.registry, caller)?, block.map(String::from));
@@ -114,7 +113,9 @@ impl List {
                 true => population.unjudged(&query, checked.postal_code_radius),
                 false => Vec::new(),
             };
-            unjudged.retain(|member| !coverage.warned.contains(member.key.0));
+            unjudged.retain(|it| {
+                !coverage.warned.contains(it.key.0) && !reach.answered.contains(it.key.0)
+            });
             let mut people =
                 if who == Who::Unreached { &reach.unreached } else { &reach.help }.clone();
             if let Some(block) = &block {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::Utc;
 use roaring::RoaringBitmap;
@@ -15,7 +16,7 @@ use crate::alerts::Alerts;
 use crate::alerts::history::TextIndex;
 use crate::alerts::receipts::help;
 use crate::alerts::texts::Texts;
-use crate::delivery::receipts::{self, Status};
+use crate::delivery::receipts;
 use crate::delivery::run_people::{self, RunPeople};
 use crate::delivery::runs::{self, RunStatus};
 use crate::delivery::{Class, outages};
@@ -52,6 +53,8 @@ pub(in crate::alerts) struct Reach {
     pub unreached: RoaringBitmap,
     /// Those whose request for help stands.
     pub help: RoaringBitmap,
+    /// Those who have a receipt or reply for this very version, whether or not they are in it.
+    pub answered: Arc<RoaringBitmap>,
     /// The brokers that are down, each with the cause; and with them those that take nothing of it.
     pub down: BTreeMap<String, String>,
     pub stalled: BTreeMap<String, String>,
@@ -88,6 +91,25 @@ impl Reach {
         reach.unreached = &reach.audience - &coverage.reached - coverage.handed_over();
         reach.next = failover::next_ways(alerts, &reach);
         Ok(Some(reach))
+    }
+
+    /// Of the last version that was sent, once its whole audience is stored. Until then nobody would
+    /// seem to be unreached.
+    pub async fn of_whole_audience(alerts: &Alerts, alert: &str) -> Result<Self> {
+        for _ in 0..50 {
+            match Self::read(alerts, alert, i32::MAX).await? {
+                Some(reach) if reach.version.is_planning => {
+                    tokio::time::sleep(Duration::from_millis(100)).await
+                }
+                Some(reach) => return Ok(reach),
+                None => {
+                    return Err(Problem::conflict(format!("no version of `{alert}` has been sent")));
+                }
+            }
+        }
+        Err(Problem::conflict(format!(
+            "the audience of `{alert}` is still being worked out; try again"
+        )))
     }
 
     async fn stored(alerts: &Alerts, alert: &str, number: i32) -> Result<Option<Self>> {
@@ -141,11 +163,8 @@ impl Reach {
             return Ok(None);
         };
 
-        let kinds = || receipts.values().flat_map(|some| some.by_kind.keys());
-        let help = match kinds().any(|kind| kind.status == Status::Help) {
-            true => db::with_timeout(help::standing(db, version.alert_key)).await?,
-            false => RoaringBitmap::new(),
-        };
+        let help = db::with_timeout(help::standing(db, version.alert_key)).await?;
+        let answered = receipts[&version.key].reached.clone();
         let own = || {
             all_runs
                 .iter()
@@ -170,6 +189,7 @@ impl Reach {
             audience,
             unreached,
             help,
+            answered,
             down,
             stalled,
             next,

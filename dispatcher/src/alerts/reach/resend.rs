@@ -35,11 +35,9 @@ pub(super) async fn resend(
             || Problem::conflict(format!("no version of `{id}` is in force, so none is resent"));
         let number = head.in_force().ok_or_else(not_in_force)?.number;
         alerts.registry.mirror.catch_up().await?;
-        let reach = Reach::read(alerts, id.as_str(), number).await?.ok_or_else(not_in_force)?;
-        if reach.version.is_planning {
-            return Err(Problem::conflict(format!(
-                "the audience of `{id}` is still being worked out"
-            )));
+        let reach = Reach::of_whole_audience(alerts, id.as_str()).await?;
+        if reach.version.number != number {
+            continue;
         }
         let people = ways(alerts, &reach);
         let count = union(people.values()).len();

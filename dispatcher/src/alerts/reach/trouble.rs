@@ -5,7 +5,11 @@ use roaring::RoaringBitmap;
 
 use super::read::Reach;
 use crate::alerts::Alerts;
+use crate::delivery::run_people::TAIL;
 use crate::delivery::sets::union;
+
+/// Fewer people than this without a receipt say nothing of a gateway.
+const FEWEST_SILENT: usize = 3;
 
 pub(in crate::alerts) struct Trouble {
     /// It stays the same while only the numbers in the sentence change.
@@ -45,7 +49,8 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
     for name in reach.stalled.keys().filter(|_| !version.is_over) {
         lost -= coverage.brokers.get(name).map(|on| on.unsent.clone()).unwrap_or_default();
     }
-    if is_many(lost.len(), audience.len()) {
+    let are_many_lost = is_many(lost.len(), audience.len());
+    if are_many_lost {
         let (causes, all) = (causes(reach, &lost), audience.len());
         add(
             "unreached",
@@ -60,7 +65,9 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
     for (name, on) in &coverage.brokers {
         let timeout = alerts.lanes.outlets.receipt_timeout(name);
         let is_quiet = on.last_receipt_at.is_none_or(|at| at + timeout.delta() < Utc::now());
-        if is_quiet && !on.last_answered.is_empty() && !on.last_answered.contains(&true) {
+        // Those who were passed on were silent before, so it takes more of them to blame the gateway.
+        let are_enough = on.own_of_last >= FEWEST_SILENT || on.last_answered.len() == TAIL;
+        if is_quiet && are_enough && !on.last_answered.contains(&true) {
             add(
                 "silent",
                 name,
@@ -72,8 +79,11 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
         // Where all brokers are used at once, one that works must not hide one that does not.
         let turned_away = (&on.unrouted | &on.refused) - &on.confirmed - &on.unsent;
         let (tried, refused) = (on.tried().len(), on.refused.intersection_len(&turned_away));
-        if alerts.lanes.outlets.failover.contains(name) || turned_away.is_subset(&reach.unreached) {
-        } else if is_many(refused, tried) {
+        let is_reported = are_many_lost && turned_away.is_subset(&lost);
+        if alerts.lanes.outlets.failover.contains(name) || is_reported || turned_away.is_empty() {
+            continue;
+        }
+        if is_many(refused, tried) {
             add("refused", name, format!("`{name}` refused {refused} of {tried}"));
         } else if turned_away.len() == tried {
             add("unrouted", name, format!("nobody listens on `{name}` for any of its {tried}"));
@@ -85,7 +95,7 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
 /// How many of the `lost` each broker has failed, and in which way.
 fn causes(reach: &Reach, lost: &RoaringBitmap) -> String {
     let mut parts = Vec::new();
-    let mut explained = RoaringBitmap::new();
+    let (mut explained, mut counted_in_all) = (RoaringBitmap::new(), 0);
     for (name, on) in &reach.coverage.brokers {
         let ways = [
             (&on.unrouted, "unrouted"),
@@ -100,9 +110,12 @@ fn causes(reach: &Reach, lost: &RoaringBitmap) -> String {
                 .filter(|(count, _)| *count > 0)
                 .map(|(count, what)| format!("{count} {what} on `{name}`")),
         );
+        counted_in_all += ways.iter().map(|(keys, _)| keys.intersection_len(lost)).sum::<u64>();
         explained |= union(ways.map(|(keys, _)| keys));
     }
     let rest = lost.difference_len(&explained);
     parts.extend((rest > 0).then(|| format!("{rest} whom none of its brokers can reach")));
-    parts.join(", ")
+    let counts = (counted_in_all > explained.intersection_len(lost))
+        .then_some("; someone who was tried two ways counts under each");
+    parts.join(", ") + counts.unwrap_or_default()
 }

@@ -23,28 +23,24 @@ const FRESH: TimeDelta = TimeDelta::hours(1);
 
 /// One reply, which a whole household may stand behind.
 pub(super) struct Request {
-    pub people: Vec<Key>,
-    /// The alerts that each of them has had.
-    pub about: Vec<(Key, AlertRef)>,
+    /// Each person, with each alert that it counts under.
+    pub about: Vec<(Key, Option<AlertRef>)>,
     pub at: DateTime<Utc>,
 }
 
 pub(super) async fn take(alerts: &Alerts, db: &mut PgConnection, request: &Request) -> Result<()> {
-    // Of those who share a phone, the ones whom an alert was sent to are those in danger.
-    let rows: Vec<(Key, Option<&AlertRef>)> = match &request.about[..] {
-        [] => request.people.iter().map(|key| (*key, None)).collect(),
-        about => about.iter().map(|(key, alert)| (*key, Some(alert))).collect(),
-    };
     let mut new: BTreeMap<i32, Option<&AlertRef>> = BTreeMap::new();
-    for (key, alert) in rows {
+    for (key, alert) in request.about.iter().map(|(key, alert)| (*key, alert.as_ref())) {
         let Some(key) = lookup::prevent_deletion_of(db, key).await? else { continue };
+        // It is news if it is not ended, and the one before was ended or is long ago.
         let upsert = sqlx::query_scalar(
-            "INSERT INTO help_requests AS h (subscriber, alert, asked_at, announced_at) VALUES ($1, $2, $3, $4)
+            "WITH safe AS (SELECT coalesce(max(at), '-infinity') AS at FROM safe_replies WHERE subscriber = $1)
+             INSERT INTO help_requests AS h (subscriber, alert, asked_at, announced_at) VALUES ($1, $2, $3, $4)
              ON CONFLICT (subscriber, coalesce(alert, 0)) DO UPDATE SET asked_at = $3,
-                 announced_at = CASE WHEN $3 < h.safe_at THEN h.announced_at
-                     WHEN h.safe_at > h.asked_at OR h.announced_at < $4 - $5 THEN $4 ELSE h.announced_at END
+                 announced_at = CASE WHEN (TABLE safe) > h.asked_at OR h.announced_at < $4 - $5
+                     THEN $4 ELSE h.announced_at END
              WHERE h.asked_at < $3
-             RETURNING announced_at = $4",
+             RETURNING announced_at = $4 AND (TABLE safe) <= $3",
         );
         let upsert =
             upsert.bind(key).bind(alert.map(|alert| alert.key)).bind(request.at.trunc_subsecs(6));
@@ -116,9 +112,9 @@ pub(super) async fn end(db: &mut PgConnection, safe: &[(Key, DateTime<Utc>)]) ->
         return Ok(());
     }
     sqlx::query(
-        "UPDATE help_requests SET safe_at = greatest(safe_at, at)
-         FROM (SELECT key, max(at) AS at FROM unnest($1::int[], $2::timestamptz[]) AS s (key, at) GROUP BY key) AS safe
-         WHERE subscriber = key",
+        "INSERT INTO safe_replies AS kept (subscriber, at)
+         SELECT key, max(at) FROM unnest($1::int[], $2::timestamptz[]) AS s (key, at) GROUP BY key ORDER BY key
+         ON CONFLICT (subscriber) DO UPDATE SET at = excluded.at WHERE kept.at < excluded.at",
     )
     .bind(Vec::from_iter(safe.iter().map(|(key, _)| key.0.cast_signed())))
     .bind(Vec::from_iter(safe.iter().map(|(_, at)| *at)))
@@ -132,7 +128,8 @@ pub(in crate::alerts) async fn standing(
     db: &mut PgConnection,
     alert_key: i64,
 ) -> sqlx::Result<RoaringBitmap> {
-    let query = "SELECT subscriber FROM help_requests WHERE alert = $1 AND (safe_at > asked_at) IS NOT TRUE";
+    let query = "SELECT subscriber FROM help_requests h WHERE alert = $1 AND NOT EXISTS (
+                     SELECT FROM safe_replies s WHERE s.subscriber = h.subscriber AND s.at > asked_at)";
     let keys: Vec<i32> = sqlx::query_scalar(query).bind(alert_key).fetch_all(db).await?;
     Ok(keys.into_iter().map(i32::cast_unsigned).collect())
 }

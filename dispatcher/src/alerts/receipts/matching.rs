@@ -136,6 +136,16 @@ impl Messages {
         receipt.subject.as_ref().is_none_or(|subject| self.versions.contains_key(subject))
     }
 
+    /// The alerts whose operators should see a request for help from someone who was sent none.
+    pub fn concerned_by(&self, receipt: &Receipt) -> impl Iterator<Item = &AlertRef> {
+        let newest = self.versions.values().filter_map(|versions| versions.first());
+        let concerned = newest.filter(|it| match &receipt.subject {
+            Some(subject) => *subject == it.alert.id,
+            None => it.is_in_force && !it.alert.drill,
+        });
+        concerned.map(|version| &version.alert)
+    }
+
     /// The messages to any of `people` that it is about. There is at least one.
     pub fn find(
         &self,
@@ -145,72 +155,107 @@ impl Messages {
         people: &[Key],
     ) -> Result<Vec<Found<'_>>, String> {
         let mut found = Vec::new();
-        let Some(subject) = &receipt.subject else {
-            // A reply cannot be about a message that had not left when it was written.
-            let is_before = |version: &&Version| {
-                receipt.at.is_none_or(|at| version.started_at <= at + MAX_CLOCK_SKEW)
-            };
-            for (versions, key) in
-                self.versions.values().flat_map(|all| people.iter().map(move |key| (all, *key)))
-            {
-                let mut versions =
-                    versions.iter().filter(|version| version.is_in_force).filter(is_before);
-                if let Some(version) =
-                    versions.find(|version| version.sent_on(receipt, key).next().is_some())
-                {
-                    found.push(version.message(alerts, receipt, status, key)?);
+        for &key in people {
+            let versions = match &receipt.subject {
+                Some(subject) => {
+                    Vec::from_iter(self.version_of(alerts, subject, (receipt, status), key)?)
                 }
+                None => self.versions_in_force((receipt, status), key),
+            };
+            for version in versions {
+                found.push(version.message(alerts, receipt, status, key)?);
             }
-            let none =
-                || "subject: none is given, and no alert in force has been sent to them".to_owned();
-            return Some(found).filter(|found| !found.is_empty()).ok_or_else(none);
+        }
+        let none = || match (&receipt.subject, &receipt.broker) {
+            (None, _) => {
+                "subject: none is given, and no alert in force has been sent to them".into()
+            }
+            (Some(id), None) => format!("recipient: `{id}` has not been sent to them"),
+            (Some(id), Some(broker)) => {
+                format!("recipient: `{id}` has not been sent to them on `{broker}`")
+            }
         };
-        let versions = self
+        Some(found).filter(|found| !found.is_empty()).ok_or_else(none)
+    }
+
+    /// Of each alert in force, the last version that was sent to `key`.
+    fn versions_in_force(&self, (receipt, status): (&Receipt, Status), key: Key) -> Vec<&Version> {
+        let is_it =
+            |it: &&Version| it.is_in_force && it.precedes(receipt) && it.was_sent(receipt, key);
+        let mut last =
+            Vec::from_iter(self.versions.values().filter_map(|all| all.iter().find(is_it)));
+        // A reply to an alert that they have had must not cover up another that failed.
+        if status > Status::Failed && last.iter().any(|version| version.may_have_arrived(key)) {
+            last.retain(|version| version.may_have_arrived(key));
+        }
+        last
+    }
+
+    fn version_of(
+        &self,
+        alerts: &Alerts,
+        subject: &str,
+        (receipt, status): (&Receipt, Status),
+        key: Key,
+    ) -> Result<Option<&Version>, String> {
+        let all = self
             .versions
             .get(subject)
             .ok_or_else(|| format!("subject: no alert `{subject}` has been sent"))?;
-        let versions = || {
-            versions.iter().filter(|version| receipt.version.is_none_or(|it| it == version.number))
-        };
-        if let (Some(number), None) = (receipt.version, versions().next()) {
+        if let Some(number) =
+            receipt.version.filter(|number| all.iter().all(|it| it.number != *number))
+        {
             return Err(format!("version: `{subject}` has sent no version {number}"));
         }
-        for &key in people {
-            // They may have read it in their inbox, or been told at the door.
-            let has_them = |version: &&Version| {
-                version.runs.iter().any(|(_, it)| it.members.keys.contains(key.0))
-            };
-            let was_sent = |version: &&Version| version.sent_on(receipt, key).next().is_some();
-            let version = match (status, receipt.broker.is_some() || receipt.address().is_some()) {
-                (Status::Failed, _) => versions().find(was_sent),
-                (Status::Safe | Status::Help | Status::Read, false) => versions().find(has_them),
-                _ => versions().find(was_sent).or_else(|| versions().find(has_them)),
-            };
-            found.extend(
-                version.map(|version| version.message(alerts, receipt, status, key)).transpose()?,
-            );
+        let is_meant = |it: &&Version| match receipt.version {
+            Some(number) => it.number == number,
+            None => it.number == all[all.len() - 1].number || it.precedes(receipt),
+        };
+        let meant = || all.iter().filter(is_meant);
+        let sent = meant().find(|version| version.was_sent(receipt, key));
+        if sent.is_some() || status <= Status::Failed {
+            return Ok(sent);
         }
-        Some(found).filter(|found| !found.is_empty()).ok_or_else(|| match &receipt.broker {
-            Some(broker) => {
-                format!("recipient: `{subject}` has not been sent to them on `{broker}`")
-            }
-            None => format!("recipient: `{subject}` has not been sent to them"),
-        })
+        // They may have read it in their inbox or been told at the door, as may the unjudged.
+        let has_them =
+            |it: &&Version| it.runs.iter().any(|(_, run)| run.members.keys.contains(key.0));
+        let has_no_home = || {
+            alerts.registry.mirror.read().population.get(key).is_some_and(|it| it.home.is_none())
+        };
+        Ok(meant().find(has_them).or_else(|| meant().next().filter(|_| has_no_home())))
     }
 }
 
 fn carries_its_contact(alerts: &Alerts, receipt: &Receipt, broker: &str) -> bool {
-    receipt.address().zip(alerts.lanes.outlets.get(broker)).is_some_and(|((kind, _), outlet)| {
-        outlet
-            .config
-            .include_contact
-            .iter()
-            .chain(&outlet.config.needs_contact)
-            .any(|own| own == kind)
-    })
+    let both = receipt.address().zip(alerts.lanes.outlets.get(broker));
+    both.is_some_and(|((kind, _), outlet)| outlet.carries(kind))
 }
 
 impl Version {
+    /// A reply cannot be about a message that had not left when it was written.
+    fn precedes(&self, receipt: &Receipt) -> bool {
+        receipt.at.is_none_or(|at| self.started_at <= at + MAX_CLOCK_SKEW)
+    }
+
+    fn was_sent(&self, receipt: &Receipt, key: Key) -> bool {
+        self.sent_on(receipt, key).next().is_some()
+    }
+
+    fn may_have_arrived(&self, key: Key) -> bool {
+        self.receipts.reached.contains(key.0)
+            || self.runs.iter().any(|(run, people)| {
+                let failure = ReceiptKind {
+                    broker: run.broker.clone(),
+                    status: Status::Failed,
+                    round: run.kind.round,
+                };
+                let lost = [&*people.unrouted.keys, &people.refused.keys]
+                    .into_iter()
+                    .chain(self.receipts.by_kind.get(&failure));
+                people.was_sent_to(key.0) && !lost.into_iter().any(|keys| keys.contains(key.0))
+            })
+    }
+
     /// The runs that may have sent to `key`, on the receipt's broker if it names one.
     fn sent_on(&self, receipt: &Receipt, key: Key) -> impl Iterator<Item = &RunStatus> {
         let sent = self.runs.iter().filter(move |(run, people)| {

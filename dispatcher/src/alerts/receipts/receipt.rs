@@ -128,7 +128,12 @@ impl Receipt {
         alerts: &'a Alerts,
     ) -> Result<(&'a str, Option<&'a str>), String> {
         if let Some((kind, address)) = self.address() {
-            return Ok((kind, Some(address)));
+            // Without a recipient, it was found among their contacts.
+            let is_known = self.recipient.is_none()
+                || ["sms", "email"].contains(&kind)
+                || alerts.lanes.outlets.iter().any(|outlet| outlet.carries(kind));
+            let unknown = || "contact: no broker uses that kind of contact".to_owned();
+            return is_known.then_some((kind, Some(address))).ok_or_else(unknown);
         }
         let outlet = self.broker.as_ref().and_then(|name| alerts.lanes.outlets.get(name));
         let outlet = outlet.ok_or("broker: say what is to stop, by `broker` or `contact`")?;

@@ -87,8 +87,9 @@ pub(super) async fn mark(
     subscriber: &SubscriberId,
     status: &str,
 ) -> anyhow::Result<()> {
-    let receipt =
-        json!({"subject": id, "recipient": subscriber, "status": status, "at": chrono::Utc::now()});
+    // It is about the words in force, whatever was last sent to them. A reporter cannot ask which those are.
+    let progress = client.get(&["alerts", id.as_str()]).await.unwrap_or_default();
+    let receipt = json!({"subject": id, "version": progress["in_force"], "recipient": subscriber, "status": status, "at": chrono::Utc::now()});
     let answer = client.post(&["receipts"], &receipt).await?;
     ensure!(answer["accepted"] == 1, "{}", cell(&answer["rejected"][0]["reason"]));
     client.show(&answer, |_| format!("Recorded `{status}`."));

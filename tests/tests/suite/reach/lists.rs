@@ -166,6 +166,9 @@ async fn those_whose_place_is_too_vague_are_counted_listed_and_can_be_included()
         ]
     );
 
+    town.hailer.cli(&["alert", "mark", "flood", "nowhere", "safe"]).await.ok();
+    assert_eq!(town.unreached().await.len(), list.len() - 1);
+
     let texts = town.sms.consume().await;
     town.hailer
         .cli(&["alert", "update", "flood", "--include-unjudged", "--tell", "changes"])
@@ -178,4 +181,15 @@ async fn those_whose_place_is_too_vague_are_counted_listed_and_can_be_included()
     assert_eq!([&progress["unjudged"], &progress["people"]["audience"]], [0, 7]);
     alert["include_unjudged"] = true.into();
     assert_eq!(town.post("/v1/alerts/preview", &alert).await.ok()["unjudged"], 0);
+}
+
+#[tokio::test]
+async fn it_is_never_given_for_an_audience_that_is_only_partly_stored() {
+    let (town, alert) = zoned().await;
+    town.send(&alert).await;
+    town.database
+        .execute("UPDATE versions SET planner = '2:other', planner_until = 'infinity'")
+        .await;
+    let refusal = town.get("/v1/alerts/flood/unreached?format=csv").await.expect(409);
+    assert!(refusal["detail"].as_str().unwrap().contains("still being worked out"));
 }

@@ -70,6 +70,10 @@ async fn a_bad_receipt_is_rejected_with_its_cause_and_the_rest_count() {
         (reply("+15550009999", "safe"), "no subscriber has it"),
         (reply(&phone(2), "safe"), "no alert in force"),
         (json!({"recipient": resident(1), "status": "stop"}), "what is to stop"),
+        (
+            json!({"recipient": resident(1), "contact": {"+1555": "sms"}, "status": "stop"}),
+            "no broker uses",
+        ),
         (json!(7), "invalid type"),
     ];
     for (receipt, cause) in bad {
@@ -232,4 +236,68 @@ async fn on_an_inlet_a_device_speaks_only_for_itself() {
         "{aside}"
     );
     assert!(aside["messages"][1]["body"].is_null());
+}
+
+#[tokio::test]
+async fn a_reply_does_not_cover_up_another_alert_that_failed() {
+    let town = town_with_texts("", [1, 0, 0]).await;
+    town.send(&alert_at_centre("earlier")).await;
+    town.send(&flood("Leave")).await;
+    town.report(&receipts((1, "sms", "failed"), [0])).await;
+    town.report(&reply(&phone(0), "safe")).await;
+    assert_eq!(town.sent("earlier").await["people"]["safe"], 1);
+    assert_eq!(town.unreached_ids().await, residents([0]));
+}
+
+#[tokio::test]
+async fn a_request_for_help_goes_by_its_time_and_is_shown_only_to_those_who_may_see_it() {
+    let town = town_with_texts("", [2, 1, 0]).await;
+    let mut near = flood("Leave");
+    near["reach"] = "10 mi".into();
+    town.send(&near).await;
+    let timed = |number, status: &str, day: u8| {
+        json!({"subject": "flood", "recipient": resident(number), "status": status,
+               "at": format!("2020-01-0{day}T00:00:00Z")})
+    };
+    for receipt in
+        [timed(0, "safe", 2), timed(0, "help", 1), timed(1, "help", 3), timed(1, "safe", 2)]
+    {
+        town.report(&receipt).await;
+    }
+    // Resident 2 is not in the audience.
+    town.report(&reply(&phone(2), "help")).await;
+    let list = town.get("/v1/alerts/flood/help").await.ok();
+    let ids = list["subscribers"].as_array().unwrap().iter().map(|one| one["id"].as_str().unwrap());
+    assert_eq!(Vec::from_iter(ids), [resident(1), resident(2)]);
+    town.hailer.cli(&["alert", "mark", "flood", &resident(2), "safe"]).await.ok();
+    assert_eq!(town.progress().await["people"]["help"], 1);
+
+    let why = format!("/v1/alerts/flood/recipients/{}", resident(1));
+    assert_eq!(town.get(&why).await.ok()["notifications"][0]["receipts"], json!(["safe", "help"]));
+    let viewer = town.token(json!({"role": "viewer"})).await;
+    assert_eq!(viewer.get(&why).await.ok()["notifications"][0]["receipts"], json!(["read"]));
+}
+
+#[tokio::test]
+async fn a_stop_for_a_locked_subscriber_holds_up_no_receipt_and_no_cancel() {
+    let town = town_with_texts("", [2, 0, 0]).await;
+    town.send(&flood("Leave")).await;
+    let mut db = town.database.connect().await;
+    sqlx::raw_sql("BEGIN; SELECT FROM subscribers FOR NO KEY UPDATE")
+        .execute(&mut db)
+        .await
+        .unwrap();
+    let both = json!([reply(&phone(0), "stop"), receipts((1, "sms", "delivered"), [1])[0]]);
+    let crowd = futures_util::future::join_all((0..16).map(|_| town.post("/v1/receipts", &both)));
+    let cancel = async {
+        town.until_counts([2, 1, 0, 1]).await;
+        town.post("/v1/alerts/flood/cancel", &json!({"reason": "ended"})).await.expect(202)
+    };
+    assert!(tokio::join!(crowd, cancel).0.iter().all(|reply| reply.status == 503));
+    drop(db);
+    town.report(&both).await;
+    assert_eq!(
+        town.get(&format!("/v1/subscribers/{}", resident(0))).await.ok()["opted_out"],
+        json!(["sms"])
+    );
 }

@@ -137,3 +137,37 @@ async fn neither_a_working_broker_nor_a_held_update_hides_it() {
     let held = town.put("/v1/alerts/flood", &flood("Leave")).await.expect(202);
     assert_eq!((&held["state"], &held["trouble"]), (&json!("held"), &trouble));
 }
+
+#[tokio::test]
+async fn a_small_broker_that_reaches_nobody_is_trouble() {
+    let town =
+        Town::start(Channel::new(Kind::RabbitMq), ["needs_contact = 'app'\n", SMS, ""], [20, 0, 0])
+            .await;
+    town.put(
+        &format!("/v1/subscribers/{}", resident(0)),
+        &json!({"contact": {"app": "a", "sms": null}}),
+    )
+    .await
+    .ok();
+    assert_eq!(
+        town.send(&flood("Leave")).await["trouble"],
+        json!(["nobody listens on `app` for any of its 1"])
+    );
+}
+
+#[tokio::test]
+async fn a_few_dead_phones_are_not_blamed_on_the_second_gateway() {
+    let sms = format!("{SMS}receipts = true\n");
+    let town =
+        Town::start(Channel::new(Kind::Nats), ["receipts = true\n", &sms, FAILOVER], [60, 0, 0])
+            .await;
+    town.send(&flood("Leave")).await;
+    town.report(&receipts((1, "app", "delivered"), 4..60)).await;
+    town.time_passes("app").await;
+    town.get_until("/v1/alerts/flood", |it| it["brokers"]["sms"]["high"]["confirmed"] == 4).await;
+    town.time_passes("sms").await;
+    assert_eq!(
+        town.get_until("/v1/alerts/flood", |it| it["awaiting"] == 0).await["trouble"],
+        json!([])
+    );
+}

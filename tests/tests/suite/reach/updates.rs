@@ -122,3 +122,64 @@ async fn those_whom_an_update_releases_are_not_unreached() {
     assert_eq!(counts(&town.update("", &smaller).await["people"]), [2, 0, 0, 2]);
     assert_eq!(town.unreached_ids().await, residents(0..2));
 }
+
+#[tokio::test]
+async fn a_new_warning_follows_an_ending_that_a_silent_broker_may_yet_deliver() {
+    let town = Town::with_failover([1, 1, 0]).await;
+    town.send(&flood("Leave")).await;
+    town.time_passes("app").await;
+    town.until_counts([2, 0, 2, 0]).await;
+    let mut smaller = flood("Leave");
+    smaller["reach"] = "10 mi".into();
+    town.update("?tell=changes", &smaller).await;
+    town.update("?tell=changes", &flood("Leave")).await;
+    for broker in ["app", "sms"] {
+        assert_eq!(
+            [town.sent_on(broker, 2).await, town.sent_on(broker, 3).await],
+            [residents([1]), residents([1])]
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_ending_still_fails_over_after_the_next_version() {
+    let town = Town::with_failover([1, 2, 0]).await;
+    let texts = town.sms.consume().await;
+    town.send(&flood("Leave")).await;
+    town.report(&receipts((1, "app", "delivered"), 0..3)).await;
+    let mut smaller = flood("Leave");
+    smaller["reach"] = "10 mi".into();
+    town.update("?tell=changes", &smaller).await;
+    town.report(&receipts((2, "app", "delivered"), [1])).await;
+    smaller["expires"] = "2099-01-01T00:00:00Z".into();
+    town.update("?tell=changes", &smaller).await;
+    town.time_passes("app").await;
+
+    let heard = texts.told("hailer.update", "flood", 1).await;
+    assert_eq!(heard[0].event["data"]["affected"], false);
+    assert_eq!(town.sent_on("sms", 3).await, residents([2]));
+}
+
+#[tokio::test]
+async fn a_reply_is_not_taken_for_a_version_that_has_not_left() {
+    let proxy = Proxy::start(&Kind::Nats.url()).await;
+    let (app, sms, database) =
+        (Channel::new(Kind::Nats), Channel::new(Kind::Nats), Database::create().await);
+    let hailer =
+        Hailer::start(&database, &(app.section_by_way_of("app", proxy.url()) + "receipts = true"))
+            .await;
+    let town = Town { hailer, app, sms, database };
+    town.database.add_town([2, 0, 0]).await;
+    town.send(&flood("Get ready")).await;
+    proxy.cut();
+    town.get_until("/v1/status", |status| status["brokers"][0]["up"] == false).await;
+    town.put("/v1/alerts/flood", &flood("Leave now")).await.expect(202);
+
+    town.report(&json!({"subject": "flood", "recipient": resident(0), "status": "safe"})).await;
+    assert_eq!(
+        town.post("/v1/receipts", &receipts((2, "app", "delivered"), [0])).await.ok()["accepted"],
+        0
+    );
+    town.hailer.cli(&["alert", "mark", "flood", &resident(1), "read"]).await.ok();
+    assert_eq!(town.unreached_ids().await, residents([0]));
+}
