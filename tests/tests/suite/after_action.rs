@@ -120,7 +120,7 @@ async fn only_a_warning_counts_as_reaching_someone_through_updates_and_cancels()
     page.totals([6, 3, 0, 3]);
     assert_eq!(page.never_reached(&people), ["s3", "n2", "late"]);
     page.says(&["not the last warning: 1 ", "Zone: north 2 1 0 1", "Zone: ridge 1 0 0 1"]);
-    page.says(&["2 update south: Leave now", "3 partial cancel", "north, ended:", "4 cancel"]);
+    page.says(&["2 update", "south: Leave now", "3 partial cancel", "north, ended:", "4 cancel"]);
     page.says(&["Resend: 3 on city", "Earlier versions only", "Still asking for help: 1"]);
 
     // A receipt may come after everything else.
@@ -162,7 +162,8 @@ async fn it_shows_who_approved_an_outage_and_those_who_were_handed_over_instead(
     page.says(&["Tier: high 4 1 3 0", "Tier: medium 3 0 3 0", "Tier: low 2 0 2 0", "By desk"]);
     page.says(&["Approved by chief", "Wrong river", "Rejected by chief Never sent"]);
     page.says(&["passed on to sms", "Lasted Cause city", "still down"]);
-    assert!(page.html.contains(r#"<rect class="outage" x="0"#), "{}", page.html);
+    // Once in the key, and on the charts of everyone and of each tier.
+    assert_eq!(page.html.matches(r#"<rect class="outage""#).count(), 5, "{}", page.html);
 }
 
 #[tokio::test]
