@@ -17,7 +17,7 @@ tests:
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0x5 }
       - { series: hailer_alerts_held, values: 0 0 0 0 1 1 }
       - { series: hailer_alerts_in_trouble, values: 0x5 }
-      - { series: 'hailer_standing_test_ok{broker="city"}', values: 1x5 }
+      - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
     promql_expr_test:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 5m, exp_samples: [] }
 
@@ -35,7 +35,7 @@ tests:
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0+1x5 }
       - { series: hailer_alerts_held, values: 1x5 }
       - { series: hailer_alerts_in_trouble, values: 1x5 }
-      - { series: 'hailer_standing_test_ok{broker="city"}', values: 0x5 }
+      - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 5m

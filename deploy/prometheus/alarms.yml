@@ -83,7 +83,7 @@ groups:
           summary: A live alert has not reached its people. `hailer alert list` says which, and why.
 
       - alert: HailerStandingTestFailing
-        expr: min by (broker) (hailer_standing_test_ok) == 0
+        expr: max by (broker) (hailer_standing_tests_failing) > 0
         labels: { severity: page }
         annotations:
           summary: "A test through {{ $labels.broker }} got no receipt, so its gateway may be dead."

@@ -23,7 +23,7 @@ pub(super) struct Meters {
     lane_served: Family<Labels, Gauge>,
     backlog: Family<Labels, Gauge>,
     backlog_age: Family<Labels, Gauge<f64, AtomicU64>>,
-    standing_test_ok: Family<Labels, Gauge>,
+    standing_tests_failing: Family<Labels, Gauge>,
 }
 
 /// Those of one channel of one broker, looked up once because every answer moves them.
@@ -48,8 +48,8 @@ impl Meters {
             backlog: metrics.add("backlog_recipients", "Recipients still to be confirmed"),
             backlog_age: metrics
                 .add("backlog_age_seconds", "Age of the oldest request with a backlog"),
-            standing_test_ok: metrics
-                .add("standing_test_ok", "Whether the last standing tests' receipts came back"),
+            standing_tests_failing: metrics
+                .add("standing_tests_failing", "Test recipients whose receipt did not come back"),
         }
     }
 
@@ -103,10 +103,10 @@ impl Lanes {
             }
         }
         let tests = standing_test::all(self, &self.db).await?;
-        for of_broker in tests.chunk_by(|one, next| one.broker == next.broker) {
-            let is_ok = of_broker.iter().all(|test| test.ok != Some(false));
-            let label = broker_label(&of_broker[0].broker);
-            meters.standing_test_ok.get_or_create(&label).set(is_ok.into());
+        for name in self.outlets.iter().map(|outlet| &outlet.name) {
+            let failing = tests.iter().filter(|test| test.broker == *name && test.ok == Some(false));
+            let gauge = meters.standing_tests_failing.get_or_create(&broker_label(name));
+            gauge.set(failing.count() as i64);
         }
         Ok(())
     }

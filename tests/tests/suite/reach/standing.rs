@@ -16,20 +16,20 @@ async fn the_test_passes_only_while_its_receipts_come_back(channel: Channel) {
         );
     };
     let has_metric = async |value: u8| {
-        let line = format!("hailer_standing_test_ok{{broker=\"city\"}} {value}");
+        let line = format!("hailer_standing_tests_failing{{broker=\"city\"}} {value}");
         hailer.get("/metrics").await.text.contains(&line)
     };
     fails_for("not a subscriber").await;
     hailer.put("/v1/subscribers/duty", &json!({})).await.ok();
     fails_for("no receipt").await;
-    assert!(has_metric(0).await);
+    assert!(has_metric(1).await);
     until("the log", async || hailer.log().contains("the standing test has failed")).await;
 
     until("a test to pass", async || {
         let last = drills.messages(1).await.pop().unwrap();
         assert_eq!((&last.event["data"]["drill"], last.recipients().next()), (&json!(true), Some("duty")));
         let receipt = json!({"subject": last.subject(), "version": 1, "recipient": "duty", "status": "delivered"});
-        hailer.post("/v1/receipts", &receipt).await.ok()["accepted"] == 1 && has_metric(1).await
+        hailer.post("/v1/receipts", &receipt).await.ok()["accepted"] == 1 && has_metric(0).await
     })
     .await;
     fails_for("no receipt").await;
