@@ -104,7 +104,8 @@ impl Lanes {
         }
         let tests = standing_test::all(self, &self.db).await?;
         for name in self.outlets.iter().map(|outlet| &outlet.name) {
-            let failing = tests.iter().filter(|test| test.broker == *name && test.ok == Some(false));
+            let failing =
+                tests.iter().filter(|test| test.broker == *name && test.ok == Some(false));
             let gauge = meters.standing_tests_failing.get_or_create(&broker_label(name));
             gauge.set(failing.count() as i64);
         }

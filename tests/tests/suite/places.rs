@@ -93,7 +93,12 @@ async fn an_unknown_code_is_named_and_neither_widens_nor_empties_an_alert() {
         let warnings = &preview(&hailer, json!({"codes": codes})).await.ok()["warnings"];
         match warning {
             Some(code) => assert!(warnings.to_string().contains(code), "{warnings}"),
-            None => assert_eq!(warnings, &json!([])),
+            // The only one is about `nowhere`.
+            None => assert!(
+                warnings[0].to_string().contains("1 could not be judged")
+                    && warnings.get(1).is_none(),
+                "{warnings}"
+            ),
         }
     }
     for code in ["SAME:006999", "SAME:000000", "UGC:CAZ059", "ANY:06059", "POSTAL:92617", "FIPS:%"]

@@ -103,7 +103,9 @@ impl Reach {
                 }
                 Some(reach) => return Ok(reach),
                 None => {
-                    return Err(Problem::conflict(format!("no version of `{alert}` has been sent")));
+                    return Err(Problem::conflict(format!(
+                        "no version of `{alert}` has been sent"
+                    )));
                 }
             }
         }
