@@ -54,6 +54,11 @@ pub(super) fn start(alerts: &Alerts) {
         .supervise(options, move || Follower { alerts: own.clone(), followed: HashMap::new() });
 }
 
+/// Tells those who have come into a version since it was planned, whether or not it follows people.
+pub(super) async fn once(alerts: &Alerts, version: i64) -> Result<()> {
+    Followed::load(alerts, version).await?.extend(alerts, None).await.map(drop)
+}
+
 struct Follower {
     alerts: Alerts,
     /// By the key of the version. One that is not here, being new or having failed, is checked

@@ -20,11 +20,17 @@ pub(crate) struct Outage {
     pub cause: String,
 }
 
-/// The brokers that have been down for longer than [`GRACE`], each with the cause.
-pub(crate) async fn down(db: impl PgExecutor<'_>) -> sqlx::Result<BTreeMap<String, String>> {
-    let query =
-        "SELECT broker, cause FROM outages WHERE ended_at IS NULL AND began_at < now() - $1";
-    Ok(sqlx::query_as(query).bind(GRACE).fetch_all(db).await?.into_iter().collect())
+/// The brokers that are down, each with the cause: those that have been for longer than [`GRACE`], and
+/// those that were `stuck` already.
+pub(crate) async fn down(
+    db: impl PgExecutor<'_>,
+    stuck: &[&str],
+) -> sqlx::Result<BTreeMap<String, String>> {
+    let query = sqlx::query_as(
+        "SELECT broker, cause FROM outages
+         WHERE ended_at IS NULL AND (began_at < now() - $1 OR broker = ANY($2))",
+    );
+    Ok(query.bind(GRACE).bind(stuck).fetch_all(db).await?.into_iter().collect())
 }
 
 /// Those that overlap this time, oldest first.

@@ -121,7 +121,7 @@ struct Tester {
 impl Task for Tester {
     async fn round(&mut self) -> Result<Duration> {
         let lanes = &self.lanes;
-        let (pending, down) = (health::pending(lanes).await?, outages::down(&lanes.db).await?);
+        let (pending, down) = (health::pending(lanes).await?, outages::down(&lanes.db, &[]).await?);
         for (outlet, id) in configured(lanes) {
             // A drill would wait behind live messages, and seem to have failed.
             let is_busy =

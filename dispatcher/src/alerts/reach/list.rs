@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::Utc;
-use hailer_core::{AlertId, Key, Member, Placed, Point, Query, Tier, Verdict};
+use hailer_core::{AlertId, Key, Member, Placed, Point, Population, Query, Tier, Verdict};
 use roaring::RoaringBitmap;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::read::Reach;
 use super::why::Cause;
+use crate::alerts::audience::MAX_SLICE;
 use crate::alerts::check::Checked;
 use crate::alerts::head::Head;
 use crate::alerts::versions::{self, Kind};
@@ -58,14 +59,18 @@ pub(in crate::alerts) struct Listed {
 /// A group of [`List`] and a key. It stays where it is while others leave the list.
 pub(in crate::alerts) type Place = (usize, u32);
 
+/// Those who are not in a version's audience and may be in danger. They have a tier if they have come
+/// into its area since, and none if their place is too vague to judge.
+type LeftOut = HashMap<u32, (Option<Tier>, Member)>;
+
 pub(in crate::alerts) struct List {
     who: Who,
     reach: Reach,
     query: Query,
     /// The three tiers, and then those who are in none.
     groups: [RoaringBitmap; 4],
-    /// Those whose place is too vague to judge, and the names of the blocks that they may be near.
-    unjudged: HashMap<u32, Member>,
+    left_out: LeftOut,
+    /// By a member's block.
     block_names: Vec<Option<String>>,
 }
 
@@ -109,28 +114,26 @@ impl List {
             let block_names = Vec::from_iter(
                 checked.located.iter().map(|at| checked.alert.blocks[*at].name.clone()),
             );
-            let mut unjudged = match who == Who::Unreached && sent.kind != Kind::Cancel {
-                true => population.unjudged(&query, checked.postal_code_radius),
-                false => Vec::new(),
+            let mut left_out = match who == Who::Unreached && sent.kind != Kind::Cancel {
+                true => left_out(&population, (&checked, &query), &reach),
+                false => HashMap::new(),
             };
-            unjudged.retain(|it| {
-                !coverage.warned.contains(it.key.0) && !reach.answered.contains(it.key.0)
-            });
             let mut people =
                 if who == Who::Unreached { &reach.unreached } else { &reach.help }.clone();
             if let Some(block) = &block {
                 people &= coverage.by_block.get(block).unwrap_or(&RoaringBitmap::new());
-                unjudged.retain(|member| block_of(member, &block_names) == Some(block));
-            }
-            people.extend(unjudged.iter().map(|member| member.key.0));
-            if is_limited {
-                people.retain(|key| territory.admits(population.scopes(Key(key))));
+                left_out.retain(|_, (_, member)| block_of(member, &block_names) == Some(block));
             }
             let [high, medium, low] =
                 coverage.by_tier.each_ref().map(|tier| &people & tier & &reach.audience);
-            let groups = [high, medium, low, people - &reach.audience];
-            let unjudged = unjudged.into_iter().map(|member| (member.key.0, member)).collect();
-            Self { who, reach, query, groups, unjudged, block_names }
+            let mut groups = [high, medium, low, people - &reach.audience];
+            for (key, (tier, _)) in &left_out {
+                groups[tier.map_or(Tier::ALL.len(), Tier::index)].insert(*key);
+            }
+            for group in groups.iter_mut().filter(|_| is_limited) {
+                group.retain(|key| territory.admits(population.scopes(Key(key))));
+            }
+            Self { who, reach, query, groups, left_out, block_names }
         };
         Ok(tokio::task::spawn_blocking(listing).await?)
     }
@@ -172,12 +175,12 @@ impl List {
                 let lookup::Particulars { id, details, contact, home, postal_code, language } =
                     known;
                 let (cause, why) = self.why(alerts, key);
-                let unjudged = self.unjudged.get(&key);
-                let block = unjudged
-                    .map_or(blocks.get(&key).copied(), |it| block_of(it, &self.block_names));
+                let outside = self.left_out.get(&key).map(|(_, member)| member);
+                let block =
+                    outside.map_or(blocks.get(&key).copied(), |it| block_of(it, &self.block_names));
                 let placed = match population.explain(Key(key), &self.query) {
                     Verdict::Told { member, .. } => Some(member.placed),
-                    _ => unjudged.map(|member| member.placed),
+                    _ => outside.map(|member| member.placed),
                 };
                 let (tier, block) = (Tier::ALL.get(group).copied(), block.cloned());
                 lines.push(Listed {
@@ -208,25 +211,48 @@ impl List {
     }
 
     fn why(&self, alerts: &Alerts, key: u32) -> (Cause, String) {
-        let (cause, words) = match self.unjudged.get(&key).map(|member| member.placed) {
-            _ if self.who == Who::AskedForHelp => (Cause::Help, "they have asked for help"),
-            Some(Placed::Unlocated) => {
-                (Cause::PlaceUnknown, "not sent: no place is known for them")
-            }
-            Some(_) => (
-                Cause::PlaceTooVague,
-                "not sent: only their postal code is known, and its centre is nearby",
-            ),
-            None => {
-                return self.reach.why_unreached(
-                    alerts,
-                    &alerts.registry.mirror.read().directory,
-                    Key(key),
-                );
-            }
-        };
+        let (cause, words) =
+            match self.left_out.get(&key).map(|(tier, member)| (tier, member.placed)) {
+                _ if self.who == Who::AskedForHelp => (Cause::Help, "they have asked for help"),
+                Some((Some(_), _)) => {
+                    (Cause::NotSent, "not sent: they have registered, moved or been placed since")
+                }
+                Some((_, Placed::Unlocated)) => {
+                    (Cause::PlaceUnknown, "not sent: no place is known for them")
+                }
+                Some(_) => (
+                    Cause::PlaceTooVague,
+                    "not sent: only their postal code is known, and its centre is nearby",
+                ),
+                None => {
+                    return self.reach.why_unreached(
+                        alerts,
+                        &alerts.registry.mirror.read().directory,
+                        Key(key),
+                    );
+                }
+            };
         (cause, words.into())
     }
+}
+
+fn left_out(
+    population: &Population,
+    (checked, query): (&Checked, &Query),
+    reach: &Reach,
+) -> LeftOut {
+    let is_left_out = |it: &Member| {
+        !reach.coverage.warned.contains(it.key.0) && !reach.answered.contains(it.key.0)
+    };
+    let unjudged =
+        population.unjudged(query, checked.postal_code_radius).into_iter().filter(is_left_out);
+    let mut found = LeftOut::from_iter(unjudged.map(|member| (member.key.0, (None, member))));
+    let mut audience = population.audience(query);
+    while let Some(batch) = audience.next_batch(MAX_SLICE).filter(|_| !reach.version.is_over) {
+        let new = batch.members.into_iter().filter(is_left_out);
+        found.extend(new.map(|member| (member.key.0, (Some(batch.tier), member))));
+    }
+    found
 }
 
 fn block_of<'a>(member: &Member, names: &'a [Option<String>]) -> Option<&'a String> {

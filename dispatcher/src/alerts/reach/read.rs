@@ -172,12 +172,13 @@ impl Reach {
                 .iter()
                 .filter(|run| run.version == version.key && run.kind.class != Class::Untold)
         };
+        let stuck = || own().filter(|run| run.is_stuck());
+        let names = Vec::from_iter(stuck().map(|run| run.broker.as_str()));
         let down = match failover.is_empty() && own().all(|run| run.unsettled() == 0) {
             true => BTreeMap::new(),
-            false => db::with_timeout(outages::down(db)).await?,
+            false => db::with_timeout(outages::down(db, &names)).await?,
         };
-        let stuck = own().filter(|run| run.is_stuck());
-        let stuck = stuck.map(|run| (run.broker.clone(), run.cause.clone().unwrap_or_default()));
+        let stuck = stuck().map(|run| (run.broker.clone(), run.cause.clone().unwrap_or_default()));
         let stalled = stuck.chain(down.clone()).collect();
         let used =
             || BTreeSet::from_iter(own().map(|run| run.broker.clone())).into_iter().collect();

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::adding;
 use super::read::Reach;
-use crate::alerts::Alerts;
 use crate::alerts::head::Head;
 use crate::alerts::routing::Router;
+use crate::alerts::{Alerts, follow};
 use crate::delivery::Round;
 use crate::delivery::sets::{self, union};
 use crate::platform::access::{Caller, audit};
@@ -20,13 +20,31 @@ use crate::platform::problem::{Problem, Result};
 /// How often it starts again, while a failover or another operator keeps adding to the version.
 const ATTEMPTS: usize = 20;
 
-/// Returns how many people it is sent to.
+/// Sends it to the unreached of its audience, and then to those who have come into it since. Returns
+/// how many people that is.
 pub(super) async fn resend(
     alerts: &Alerts,
     caller: &Caller,
     id: &AlertId,
     if_match: &IfMatch,
 ) -> Result<u64> {
+    let (before, again) = to_its_audience(alerts, caller, id, if_match).await?;
+    follow::once(alerts, before.version.key).await?;
+    let after = Reach::of_whole_audience(alerts, id.as_str()).await?;
+    let newcomers = after.coverage.warned.difference_len(&before.coverage.warned);
+    if newcomers > 0 {
+        let detail = json!({"version": after.version.number, "newcomers": newcomers});
+        audit::record(&alerts.db, caller, "alert.resend", id.as_str(), detail).await?;
+    }
+    Ok(again + newcomers)
+}
+
+async fn to_its_audience(
+    alerts: &Alerts,
+    caller: &Caller,
+    id: &AlertId,
+    if_match: &IfMatch,
+) -> Result<(Reach, u64)> {
     for _ in 0..ATTEMPTS {
         let head = Head::for_change(alerts, caller, id, if_match).await?;
         caller.needs_to_send(head.is_drill())?;
@@ -42,7 +60,7 @@ pub(super) async fn resend(
         let people = ways(alerts, &reach);
         let count = union(people.values()).len();
         if count == 0 {
-            return Ok(0);
+            return Ok((reach, 0));
         }
         let last = reach.runs.iter().map(|(run, _)| run.kind.round).max().unwrap_or(Round::PLANNED);
         let round =
@@ -52,7 +70,7 @@ pub(super) async fn resend(
             audit::record(&mut *transaction, caller, "alert.resend", id.as_str(), detail).await?;
             adding::commit(alerts, transaction).await?;
             tracing::info!(alert = ?id.as_str(), version = number, people = count, "resent");
-            return Ok(count);
+            return Ok((reach, count));
         }
     }
     Err(Problem::conflict(format!("`{id}` keeps changing; try again")))

@@ -41,7 +41,7 @@ impl ReachMetrics {
     pub fn new(metrics: &Metrics) -> Self {
         Self {
             in_trouble: metrics
-                .add("alerts_in_trouble", "Live alerts whose progress shows trouble"),
+                .add("alerts_in_trouble", "Live alerts in force whose progress shows trouble"),
             unreached: metrics
                 .add("people_unreached", "People whom live alerts in force have not reached"),
             passed_on: metrics.add("failovers", "People passed on here to the next broker"),
@@ -126,15 +126,15 @@ impl Task for Watch {
             }
         }
         let real = || {
-            live.iter().filter(|it| !it.drill).filter_map(|it| Some((it, self.seen.get(&it.key)?)))
+            live.iter()
+                .filter(|it| !it.drill && !it.is_cancel)
+                .filter_map(|it| Some((it, self.seen.get(&it.key)?)))
         };
         alerts
             .metrics
             .in_trouble
             .set(real().filter(|(_, seen)| !seen.trouble.is_empty()).count() as i64);
-        alerts.metrics.unreached.set(
-            real().filter(|(it, _)| !it.is_cancel).map(|(_, seen)| seen.unreached as i64).sum(),
-        );
+        alerts.metrics.unreached.set(real().map(|(_, seen)| seen.unreached as i64).sum());
         let is_busy = !alerts.lanes.outlets.failover.is_empty()
             && self.seen.values().any(|seen| seen.is_busy);
         failure.map_or(Ok(if is_busy { BUSY_PAUSE } else { PAUSE }), Err)
@@ -168,8 +168,14 @@ async fn look(
     for new in trouble.iter().filter(|one| !logged.contains(&one.kind)) {
         tracing::warn!(alert = ?alert, version = number, "trouble: {}", new.sentence);
     }
-    if trouble.is_empty() && !logged.is_empty() && !reach.version.is_superseded {
-        tracing::info!(alert = ?alert, version = number, "its trouble is over");
+    let mut trouble = Vec::from_iter(trouble.into_iter().map(|one| one.kind));
+    if trouble.is_empty() && !logged.is_empty() {
+        // Another try is no success yet.
+        if reach.version.is_superseded || !reach.awaiting().is_empty() {
+            trouble = logged.to_vec();
+        } else {
+            tracing::info!(alert = ?alert, version = number, "its trouble is over");
+        }
     }
     let waits =
         reach.coverage.brokers.values().any(|on| !on.unsent.is_empty() || !on.awaiting.is_empty());
@@ -178,6 +184,6 @@ async fn look(
         activity,
         is_busy: waits || reach.version.is_planning || !reach.next.is_empty(),
         unreached: reach.unreached.len(),
-        trouble: trouble.into_iter().map(|one| one.kind).collect(),
+        trouble,
     }))
 }

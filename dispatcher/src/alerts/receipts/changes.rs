@@ -6,7 +6,6 @@ use chrono::{DateTime, Utc};
 use hailer_core::Key;
 
 use super::matching::Messages;
-use super::receipt::ReceiptStatus;
 use super::{FAILED, Receipt, help};
 use crate::alerts::Alerts;
 use crate::delivery::receipts::{self, ReceiptKind, Status};
@@ -42,7 +41,8 @@ impl<'a> Changes<'a> {
         };
         let tests = messages.tests_of(alerts, receipt, &people);
         let asks_for_help = status == Status::Help && tests.is_empty();
-        let safe_at = receipt.at.filter(|_| receipt.status == ReceiptStatus::Safe);
+        let safe_at =
+            receipt.at.filter(|_| status == Status::Safe && share_a_home(alerts, &people));
         // A request for help, and its end, count even from someone whom no alert was sent to.
         let needs_no_message =
             (asks_for_help || safe_at.is_some()) && messages.knows_subject(receipt);
@@ -105,6 +105,12 @@ impl<'a> Changes<'a> {
         }
         Ok(())
     }
+}
+
+/// One number may serve two homes, and its SAFE must not end a request for help from the other.
+fn share_a_home(alerts: &Alerts, people: &[Key]) -> bool {
+    let home = |key: Key| alerts.registry.mirror.read().population.get(key).map(|it| it.home);
+    people.windows(2).all(|pair| home(pair[0]) == home(pair[1]))
 }
 
 async fn begin_impatient(alerts: &Alerts) -> sqlx::Result<Transaction> {

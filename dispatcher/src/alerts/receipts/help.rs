@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use hailer_core::{Attributes, Key, Placed, Point, Purpose};
+use hailer_core::{Attributes, Key, Point, Purpose};
 use roaring::RoaringBitmap;
 use serde_json::json;
 use sqlx::PgConnection;
 
 use super::matching::AlertRef;
-use crate::alerts::Alerts;
+use crate::alerts::check::Checked;
+use crate::alerts::{Alerts, versions};
 use crate::platform::outbox;
 use crate::platform::problem::Result;
 use crate::registry::locations;
@@ -80,13 +81,18 @@ async fn announce(
         let fix = theirs
             .filter_map(|it| it.fix(Purpose::Dispatch))
             .find(|fix| fix.at + FRESH > Utc::now());
-        let place = (fix.map(|fix| (fix.point, Placed::FreshPosition)))
-            .or(first.home.map(|home| (home, Placed::Home)))
-            .or_else(|| Some((postal_centre(alerts, key)?, Placed::PostalCode)));
+        let mut place = (fix.map(|fix| (fix.point, "position")))
+            .or(first.home.map(|home| (home, "home")))
+            .or_else(|| Some((postal_centre(alerts, key)?, "postal-code")));
+        if let (None, Some(alert), true) = (place, new[&key], first.details.contains_key("address"))
+        {
+            // An incident needs a point, and a crew can find the address from there.
+            place = alert_centre(alerts, alert).await?.map(|centre| (centre, "alert"));
+        }
         let mut attributes = Attributes::from_iter([
             ("subscriber".into(), json!(first.id)),
             ("people".into(), json!(household.len())),
-            ("placed".into(), json!(place.map_or(Placed::Unlocated, |(_, placed)| placed))),
+            ("placed".into(), json!(place.map_or("unlocated", |(_, placed)| placed))),
         ]);
         attributes.extend(new[&key].map(|alert| ("alert".into(), json!(alert.id))));
         for field in ["address", "needs"] {
@@ -104,6 +110,16 @@ async fn announce(
 fn postal_centre(alerts: &Alerts, key: i32) -> Option<Point> {
     let population = &alerts.registry.mirror.read().population;
     Some(population.place(population.get(Key(key.cast_unsigned()))?.postal?)?.centre)
+}
+
+async fn alert_centre(alerts: &Alerts, alert: &AlertRef) -> Result<Option<Point>> {
+    let Some(sent) = versions::last_sent(alerts, &alert.id, i32::MAX).await? else {
+        return Ok(None);
+    };
+    match Checked::new(alerts, sent.content.0, Some(sent.hazard.0)).await {
+        Err(problem) if problem.is_transient() => Err(problem),
+        checked => Ok(checked.ok().and_then(|it| Some(it.areas.first()?.centre()))),
+    }
 }
 
 /// Ends the requests that were made before each person said that they were safe.

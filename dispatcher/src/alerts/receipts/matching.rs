@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use hailer_core::Key;
 
 use super::Receipt;
@@ -33,6 +33,7 @@ struct Version {
     number: i32,
     #[sqlx(flatten)]
     alert: AlertRef,
+    /// Its alert is, or was cancelled within the last hour.
     is_in_force: bool,
     started_at: DateTime<Utc>,
     receipts_from: Vec<String>,
@@ -72,7 +73,8 @@ impl Messages {
         let query = sqlx::query_as(
             "WITH in_force AS (
                  SELECT alert FROM versions WHERE $2 AND expires_at > now() AND ended_at IS NULL
-                     AND started_at IS NOT NULL AND kind <> 'cancel')
+                     AND started_at IS NOT NULL
+                     AND (kind <> 'cancel' OR started_at > now() - interval '1 hour'))
              SELECT v.key, number, a.key AS alert_key, id, drill, started_at, receipts_from,
                     id IN (TABLE in_force) AS is_in_force
              FROM versions v JOIN alerts a ON id = alert
@@ -234,7 +236,9 @@ fn carries_its_contact(alerts: &Alerts, receipt: &Receipt, broker: &str) -> bool
 impl Version {
     /// A reply cannot be about a message that had not left when it was written.
     fn precedes(&self, receipt: &Receipt) -> bool {
-        receipt.at.is_none_or(|at| self.started_at <= at + MAX_CLOCK_SKEW)
+        // A gateway's clock may be a little slow, but that must not pass a reply on to newer words.
+        let skew = if self.number == 1 { MAX_CLOCK_SKEW } else { TimeDelta::zero() };
+        receipt.at.is_none_or(|at| self.started_at.trunc_subsecs(0) <= at + skew)
     }
 
     fn was_sent(&self, receipt: &Receipt, key: Key) -> bool {

@@ -52,11 +52,11 @@ pub(crate) async fn store(
     caller: &Caller,
     given: Vec<Result<Receipt, String>>,
 ) -> Result<ReceiptsStored> {
-    if caller.role != Role::Subscriber {
+    if caller.role != Role::Subscriber && !records_visits(caller) {
         caller.needs(Right::Report)?;
     } else if given.len() > BULK {
         return Err(Problem::too_large(format!(
-            "a subscriber's request holds at most {BULK} receipts"
+            "a request with this token holds at most {BULK} receipts"
         )));
     }
     let (total, mut valid, mut rejected) = (given.len(), Vec::new(), Vec::new());
@@ -96,6 +96,11 @@ pub(crate) async fn store(
     }
     rejected.sort_by_key(|rejected| rejected.index);
     Ok(ReceiptsStored { accepted: total - rejected.len(), rejected })
+}
+
+/// A sender who hands out the list of the unreached also records what was said at their doors.
+fn records_visits(caller: &Caller) -> bool {
+    caller.sees_unreached && !caller.drills_only && caller.scopes.is_empty()
 }
 
 /// Whom each receipt speaks for.

@@ -92,6 +92,11 @@ impl Receipt {
             let own = caller.subscriber.as_deref().and_then(|id| id.parse().ok());
             self = self.sent_by(&own.ok_or("recipient: this token has no subscriber")?)?;
         }
+        let is_from_a_visit =
+            matches!(self.status, ReceiptStatus::Read | ReceiptStatus::Safe | ReceiptStatus::Help);
+        if caller.role == Role::Sender && !is_from_a_visit {
+            return Err("status: a sender records only `read`, `safe` and `help`".into());
+        }
         if self.contact.as_ref().is_some_and(|contact| contact.len() != 1) {
             return Err(r#"contact: give exactly one, such as {"sms": "+15550100"}"#.into());
         }

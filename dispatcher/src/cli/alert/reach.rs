@@ -74,7 +74,7 @@ pub(super) async fn resend(
     match (resent.unwrap_or(0), unreached.unwrap_or(0)) {
         (0, 0) => eprintln!("Nobody is unreached, so nothing was sent."),
         (0, unreached) => bail!(
-            "nothing was sent: the {unreached} unreached still wait for a broker, or none can reach them. See `hailer alert unreached`"
+            "nothing was sent: the {unreached} unreached have a message waiting already, as after someone else's resend, or no broker can reach them. See `hailer alert unreached`"
         ),
         (resent, _) => eprintln!("It is sent again to {resent}."),
     }

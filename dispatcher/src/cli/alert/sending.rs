@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
@@ -126,7 +126,8 @@ impl SendOptions {
                 has_warned = true;
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
-            progress = client.get(&["alerts", &id]).await?;
+            let lost = || format!("`{id}` is stored and goes on, but its progress cannot be read");
+            progress = client.get(&["alerts", &id]).await.with_context(lost)?;
             // Another operator's held update does not stop this one.
             progress = stored::behind_held(client, &progress).await?.unwrap_or(progress);
         }

@@ -27,7 +27,7 @@ pub(crate) enum Role {
     Sender,
     /// Watches, and sees no resident's place.
     Viewer,
-    /// Only posts positions and units' answers.
+    /// Only posts positions, receipts and units' answers.
     Reporter,
     /// Acts for one subscriber, and no other.
     Subscriber,

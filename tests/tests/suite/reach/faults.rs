@@ -90,6 +90,7 @@ async fn receipts_that_queued_up_while_the_dispatcher_was_dead_come_before_the_f
     let (broker, inlet) = (town.app.broker(), town.app.destination(&["receipts"], Fanout::Batch));
     publish(&*broker, &inlet, "", &[receipts((1, "app", "delivered"), 0..10).to_string()]).await;
     town.time_passes("app").await;
+    town.database.execute("UPDATE inlets SET expires_at = now() - interval '2 h'").await;
     town.hailer.up().await;
     check_the_rest_get_a_text(&town, &texts, 10).await;
 }

@@ -193,3 +193,36 @@ async fn it_is_never_given_for_an_audience_that_is_only_partly_stored() {
     let refusal = town.get("/v1/alerts/flood/unreached?format=csv").await.expect(409);
     assert!(refusal["detail"].as_str().unwrap().contains("still being worked out"));
 }
+
+#[tokio::test]
+async fn someone_who_is_placed_in_the_area_afterwards_stays_listed_until_a_resend() {
+    let (town, alert) = zoned().await;
+    town.put("/v1/subscribers/found", &json!({"contact": {"sms": phone(9)}})).await.ok();
+    town.send(&alert).await;
+    town.report(&receipts((1, "sms", "delivered"), 0..4)).await;
+    assert_eq!(town.unreached().await[0]["cause"], "place-unknown");
+    let (lat, lon) = north_of_centre(2.0);
+    town.put("/v1/subscribers/found", &json!({"home": {"lat": lat, "lon": lon}})).await.ok();
+    let list = town.get("/v1/alerts/flood/unreached?block=order").await.ok();
+    let one = &list["subscribers"][0];
+    assert_eq!(
+        [&one["id"], &one["cause"], &one["tier"], &one["block"]],
+        ["found", "not-sent", "high", "order"]
+    );
+
+    let texts = town.sms.consume().await;
+    assert_eq!(town.post("/v1/alerts/flood/resend", &json!({})).await.expect(202)["resent"], 1);
+    let heard = texts.told("hailer.alert", "flood", 1).await;
+    assert_eq!(
+        (heard[0].recipients().next(), &heard[0].event["data"]["headline"]),
+        (Some("found"), &json!("order"))
+    );
+    assert_eq!(counts(&town.sent("flood").await["people"]), [5, 4, 0, 1]);
+
+    let desk = town.token(json!({"role": "sender", "sees_unreached": true})).await;
+    for (status, accepted) in [("delivered", 0), ("read", 1)] {
+        let visit = json!({"subject": "flood", "recipient": "found", "status": status});
+        assert_eq!(desk.post("/v1/receipts", &visit).await.ok()["accepted"], accepted);
+    }
+    assert_eq!(town.unreached().await, [] as [Value; 0]);
+}

@@ -149,6 +149,17 @@ async fn a_reply_by_number_speaks_for_the_household_and_help_sends_one_unit_to_e
     .ok();
     town.report(&reply(&phone(77), "help")).await;
     town.get_until("/v1/incidents", |list| list["incidents"].get(2).is_some()).await;
+
+    // And so may someone of whom only the address is known.
+    town.put(
+        "/v1/subscribers/lost",
+        &json!({"contact": {"sms": phone(78)}, "details": {"address": "2 Oak St"}}),
+    )
+    .await
+    .ok();
+    town.report(&reply(&phone(78), "help")).await;
+    town.get_until("/v1/incidents", |list| list["incidents"].to_string().contains("2 Oak St"))
+        .await;
 }
 
 #[tokio::test]
@@ -300,4 +311,26 @@ async fn a_stop_for_a_locked_subscriber_holds_up_no_receipt_and_no_cancel() {
         town.get(&format!("/v1/subscribers/{}", resident(0))).await.ok()["opted_out"],
         json!(["sms"])
     );
+}
+
+#[tokio::test]
+async fn a_reply_by_number_ends_no_request_of_another_home_and_answers_no_later_words() {
+    let town = town_with_texts("", [3, 0, 0]).await;
+    town.put(&format!("/v1/subscribers/{}", resident(1)), &json!({"contact": {"sms": phone(0)}}))
+        .await
+        .ok();
+    town.send(&flood("Get ready")).await;
+    let safe = |number, at: chrono::DateTime<chrono::Utc>| json!({"contact": {"sms": phone(number)}, "status": "safe", "at": at});
+    town.report(&receipts((1, "sms", "help"), [1])).await;
+    town.report(&safe(0, chrono::Utc::now())).await;
+    assert_eq!(town.progress().await["people"]["help"], 1);
+
+    let before = chrono::Utc::now() - chrono::TimeDelta::seconds(1);
+    town.update("", &flood("Leave now")).await;
+    town.report(&safe(2, before)).await;
+    assert_eq!(town.unreached_ids().await, residents(0..3));
+
+    town.post("/v1/alerts/flood/cancel", &json!({"reason": "all-clear"})).await.expect(202);
+    town.report(&reply(&phone(2), "help")).await;
+    assert_eq!(town.progress().await["people"]["help"], 2);
 }
