@@ -121,7 +121,7 @@ async function failing(page: Page): Promise<void> {
   const alert = { id: "desert", hazard: "fire", headline: "Far away", include_unjudged: true };
   await asAdmin(page, "POST", "", { ...alert, area: { lat: 25, lon: 10, radius: "1 km" } }, "");
   await open(page, "Alerts");
-  const item = page.getByRole("link", { name: alert.headline });
+  const item = region(page, "In force").getByRole("link", { name: alert.headline });
   await shows(item.locator(".tag.bad"), "Sent, in trouble");
   await item.click();
   await shows(page.locator(".notice.bad"), "Nobody is in its audience");
@@ -138,7 +138,7 @@ async function failing(page: Page): Promise<void> {
 
 await inBrowser(DESKTOP, async (page) => {
   await signIn(page, given("SENDER"));
-  await page.getByRole("link", { name: "EVACUATION ORDER" }).click();
+  await page.getByRole("main").getByRole("link", { name: "EVACUATION ORDER" }).click();
   await updating(page);
   await deciding(page);
   await cancelling(page);

@@ -83,7 +83,7 @@ async function watch(page: Page): Promise<void> {
   await why(page, "at-20", /Told.*In the medium tier/);
   await why(page, "at-45", /Not told.*beyond its reach/);
   await open(page, "Alerts");
-  await page.getByRole("link", { name: HEADLINE }).click();
+  await page.getByRole("main").getByRole("link", { name: HEADLINE }).click();
 
   await link(page, "Update").click();
   await field(page, "What people should do").fill("Go to higher ground.");
