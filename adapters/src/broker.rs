@@ -20,6 +20,14 @@ pub trait Broker: Send + Sync {
     /// Starts to receive. It returns once nothing that is sent afterwards can be missed.
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error>;
 
+    /// Looks for what would keep [`listen`](Self::listen) from working, and gives the
+    /// [warnings](Listener::warnings) that it would. It takes no message and disturbs no listener.
+    /// By default it looks for nothing.
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        let _ = subscription;
+        Ok(Vec::new())
+    }
+
     /// Takes away what [`connect`](Self::connect) and [`listen`](Self::listen) declared for
     /// `destinations`, with any messages still in it.
     async fn remove(&self, destinations: &[Arc<Destination>]) -> Result<(), Error>;

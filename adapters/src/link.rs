@@ -1,5 +1,8 @@
 //! A connection for publishing.
 
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -13,6 +16,10 @@ pub struct Answer {
     pub ticket: u64,
     /// What became of it.
     pub outcome: Outcome,
+    /// It was [refused](Outcome::Refused) for its size, so a smaller one may be taken.
+    pub too_large: bool,
+    /// It is to be [retried](Outcome::Retry), but some of its consumers may have it already.
+    pub taken_in_part: bool,
 }
 
 /// What became of a message.
@@ -38,6 +45,7 @@ pub struct Link {
     answers: mpsc::UnboundedReceiver<Answer>,
     failure: Option<Error>,
     server: Option<String>,
+    warnings: Warnings,
     /// Holds the one task that owns the connection, and aborts it when dropped.
     driver: JoinSet<Result<(), Error>>,
 }
@@ -56,13 +64,52 @@ impl Outbox {
 
 /// Where a link's driver puts the broker's answers.
 #[derive(Clone, Debug)]
-pub struct Answers(mpsc::UnboundedSender<Answer>);
+pub struct Answers {
+    given: mpsc::UnboundedSender<Answer>,
+    warnings: Warnings,
+}
 
 impl Answers {
-    /// Reports what became of the message with this ticket. Call it once for each message.
+    /// Reports what became of the message with this ticket. Answer each message once.
     pub fn give(&self, ticket: u64, outcome: Outcome) {
+        self.send(Answer { ticket, outcome, too_large: false, taken_in_part: false });
+    }
+
+    /// Answers that the message is refused for its size. `reason` gives the limit, if it is known.
+    pub fn too_large(&self, ticket: u64, reason: impl Display) {
+        let outcome = Outcome::Refused(format!("it is too large for the broker ({reason})"));
+        self.send(Answer { ticket, outcome, too_large: true, taken_in_part: false });
+    }
+
+    /// Answers that the message must go again, although some of its consumers may have it.
+    pub fn taken_in_part(&self, ticket: u64, error: Error) {
+        let outcome = Outcome::Retry(error);
+        self.send(Answer { ticket, outcome, too_large: false, taken_in_part: true });
+    }
+
+    /// Adds to the link's [warnings](Link::warnings), unless it has this one.
+    pub fn warn(&self, text: impl Into<String>) {
+        self.warnings.add(text.into());
+    }
+
+    fn send(&self, answer: Answer) {
         // This fails only once the link is dropped, and then nobody wants the answer.
-        let _ = self.0.send(Answer { ticket, outcome });
+        let _ = self.given.send(answer);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Warnings(Arc<Mutex<Vec<String>>>);
+
+impl Warnings {
+    /// A text that names a recipient could otherwise come in any number.
+    const MOST: usize = 32;
+
+    fn add(&self, text: String) {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.len() < Self::MOST && !all.contains(&text) {
+            all.push(text);
+        }
     }
 }
 
@@ -99,9 +146,22 @@ impl Link {
     {
         let (outbox, queued) = mpsc::unbounded_channel();
         let (given, answers) = mpsc::unbounded_channel();
-        let mut driver = JoinSet::new();
-        driver.spawn(drive(Outbox(queued), Answers(given)));
-        Self { outbox, answers, failure: None, server, driver }
+        let (mut driver, warnings) = (JoinSet::new(), Warnings::default());
+        driver.spawn(drive(Outbox(queued), Answers { given, warnings: warnings.clone() }));
+        Self { outbox, answers, failure: None, server, warnings, driver }
+    }
+
+    /// Adds [warnings](Self::warnings) that were found while connecting.
+    #[must_use]
+    pub fn with_warnings(self, texts: impl IntoIterator<Item = String>) -> Self {
+        texts.into_iter().for_each(|text| self.warnings.add(text));
+        self
+    }
+
+    /// What works but should be mended, such as a topic with one replica. More may come while the
+    /// link is in use.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Queues `messages` in order. It never waits, so the caller bounds how many are unanswered.

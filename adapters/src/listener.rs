@@ -20,12 +20,15 @@ pub struct Subscription {
     pub recipient: Option<String>,
     /// See [`Subscription::durable`].
     pub durable: Option<String>,
+    /// On MQTT and ActiveMQ, a message of more bytes than this is not read into memory, and arrives
+    /// as [unreadable](Delivery::unreadable). The default is 128 MiB.
+    pub max_bytes: usize,
 }
 
 impl Subscription {
     /// Everything that is sent to `destinations` while the listener lives.
     pub fn new(destinations: Vec<Arc<Destination>>) -> Self {
-        Self { destinations, recipient: None, durable: None }
+        Self { destinations, recipient: None, durable: None, max_bytes: 128 << 20 }
     }
 
     /// Only this recipient's messages, and batches, which may be for anyone.
@@ -69,18 +72,33 @@ impl DurableSubscriptions {
 }
 
 /// A connection for receiving. Dropping it closes the connection.
-pub struct Listener(BoxStream<'static, Result<Delivery, Error>>);
+pub struct Listener {
+    deliveries: BoxStream<'static, Result<Delivery, Error>>,
+    warnings: Vec<String>,
+}
 
 impl Listener {
     /// Makes a listener, for an adapter's [`listen`](crate::Broker::listen). `deliveries` owns the
     /// connection, and yields an error or ends when the connection fails.
     pub fn new(deliveries: impl Stream<Item = Result<Delivery, Error>> + Send + 'static) -> Self {
-        Self(deliveries.fuse().boxed())
+        Self { deliveries: deliveries.fuse().boxed(), warnings: Vec::new() }
+    }
+
+    /// Adds [warnings](Self::warnings) that were found while subscribing.
+    #[must_use]
+    pub fn with_warnings(mut self, texts: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(texts);
+        self
+    }
+
+    /// What works but should be mended, such as a queue that is kept on one server only.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Waits for the next message. It is cancel-safe. After an error, make a new listener.
     pub async fn next(&mut self) -> Result<Delivery, Error> {
-        self.0.next().await.unwrap_or_else(|| Err(Error::lost("the subscription ended")))
+        self.deliveries.next().await.unwrap_or_else(|| Err(Error::lost("the subscription ended")))
     }
 }
 
@@ -104,6 +122,8 @@ pub struct Delivery {
     pub content_type: Option<String>,
     /// The payload.
     pub body: Bytes,
+    /// Why the payload could not be read, if it could not. It is to be acknowledged like any other.
+    pub unreadable: Option<String>,
     ack: Option<Ack>,
 }
 
@@ -115,7 +135,13 @@ impl Delivery {
         content_type: Option<String>,
         body: Bytes,
     ) -> Self {
-        Self { address, recipient, content_type, body, ack: None }
+        Self { address, recipient, content_type, body, unreadable: None, ack: None }
+    }
+
+    /// Marks a message whose payload could not be read, so that the listener can go past it.
+    #[must_use]
+    pub fn unreadable(self, reason: impl fmt::Display) -> Self {
+        Self { unreadable: Some(reason.to_string()), ..self }
     }
 
     /// Has [`ack`](Self::ack) run `send`, which acknowledges the message to the broker. A durable
@@ -145,6 +171,7 @@ impl fmt::Debug for Delivery {
             .field("recipient", &self.recipient)
             .field("content_type", &self.content_type)
             .field("bytes", &self.body.len())
+            .field("unreadable", &self.unreadable)
             .finish()
     }
 }

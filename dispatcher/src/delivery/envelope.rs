@@ -87,7 +87,8 @@ impl Envelope {
         fits
     }
 
-    fn size(&self, to: &Addressees) -> usize {
+    /// How many bytes the message would have.
+    pub fn size(&self, to: &Addressees) -> usize {
         let contacts = if self.with_contacts { CONTACTS.len() + to.contacts.len() + 1 } else { 0 };
         OPENING.len() + 2 * ID_BYTES + self.middle.len() + to.ids.len() + contacts + b"]}}".len()
     }

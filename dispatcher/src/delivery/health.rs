@@ -20,9 +20,11 @@ pub(crate) struct BrokerHealth {
     max_rate_per_s: Option<f64>,
     /// A dispatcher is connected to it, and sends on it.
     pub up: bool,
-    /// What was last wrong, until the broker works again.
+    /// What was last wrong, until the broker works again; or why it does not take some messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// What works but should be mended, such as a topic with one replica.
+    warnings: Vec<String>,
     /// By `dispatch`, `high`, `medium`, `low`, `event` and `drill`.
     #[schema(value_type = BTreeMap<String, Backlog>)]
     pub backlog: BTreeMap<&'static str, Backlog>,
@@ -44,6 +46,8 @@ pub(crate) struct Pending {
     pub recipients: i64,
     age_s: f64,
     is_stuck: bool,
+    /// Why the broker does not take them.
+    cause: Option<String>,
 }
 
 impl Pending {
@@ -60,7 +64,8 @@ pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
     let live = (lanes.read_live_versions)(db, &versions, &[]).await?;
     let of_runs = runs.into_iter().filter_map(|run| {
         let is_stuck = run.is_stuck();
-        let (recipients, RunStatus { broker, version, kind, .. }) = (run.unsettled().into(), run);
+        let (recipients, RunStatus { broker, version, kind, cause, .. }) =
+            (run.unsettled().into(), run);
         let &LiveVersion { drill, age_s, .. } = live.iter().find(|one| one.key == version)?;
         let (channel, priority) = (Channel::alert(kind.tier, drill), Priority::of_run(kind, drill));
         Some(Pending {
@@ -71,26 +76,29 @@ pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
             recipients,
             age_s,
             is_stuck,
+            cause: cause.filter(|_| is_stuck),
         })
     });
 
     let notices = sqlx::query_as(
-        "SELECT broker, channel, count(*), extract(epoch FROM now() - min(created_at))::float8
+        "SELECT broker, channel, count(*), extract(epoch FROM now() - min(created_at))::float8, max(cause)
          FROM notices WHERE outcome IS NULL AND expires_at > now() GROUP BY broker, channel",
     );
-    let notices: Vec<(String, String, i64, f64)> = notices.fetch_all(db).await?;
-    let of_notices = notices.into_iter().filter_map(|(broker, channel, recipients, age_s)| {
-        let channel = Channel::named(&channel)?;
-        Some(Pending {
-            broker,
-            channel,
-            priority: Priority::of_notice(channel),
-            version: None,
-            recipients,
-            age_s,
-            is_stuck: false,
-        })
-    });
+    let notices: Vec<(String, String, i64, f64, Option<String>)> = notices.fetch_all(db).await?;
+    let of_notices =
+        notices.into_iter().filter_map(|(broker, channel, recipients, age_s, cause)| {
+            let channel = Channel::named(&channel)?;
+            Some(Pending {
+                broker,
+                channel,
+                priority: Priority::of_notice(channel),
+                version: None,
+                recipients,
+                age_s,
+                is_stuck: false,
+                cause,
+            })
+        });
     Ok(of_runs.chain(of_notices).collect())
 }
 
@@ -108,12 +116,13 @@ pub(crate) async fn of_brokers(lanes: &Lanes) -> Result<Vec<BrokerHealth>> {
     let brokers = lanes.outlets.iter().map(|outlet| {
         let mut backlog: BTreeMap<_, Backlog> =
             Channel::ALL.map(|channel| (channel.label(), Backlog::default())).into();
+        let (up, mut cause) = served.remove(&outlet.name).unwrap_or_default();
         for some in pending.iter().filter(|some| some.broker == outlet.name) {
+            cause = cause.or_else(|| some.cause.clone());
             let sum = backlog.entry(some.channel.label()).or_default();
             sum.recipients += some.recipients;
             sum.age_s = sum.age_s.max(some.age_s);
         }
-        let (up, cause) = served.remove(&outlet.name).unwrap_or_default();
         BrokerHealth {
             name: outlet.name.clone(),
             kind: outlet.broker.capabilities().kind,
@@ -121,6 +130,7 @@ pub(crate) async fn of_brokers(lanes: &Lanes) -> Result<Vec<BrokerHealth>> {
             max_rate_per_s: outlet.config.max_rate.map(|rate| rate.0),
             up,
             cause,
+            warnings: outlet.warnings.lock().clone(),
             backlog,
         }
     });

@@ -111,45 +111,47 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
         }
 
         tokio::select! {
-                    alive = next_answers(&mut link, &mut answers) => match alive {
-                        Ok(()) => {
-                            let answers = answers.drain(..).map(|answer| (answer.ticket, answer.outcome));
-        let (size, now) = (schedule.window_size(), Now { instant: Instant::now(), time: Utc::now() });
-                            if let Some(cause) = schedule.take_answers(answers, now) {
-                                tracing::warn!(broker = outlet.name, "will be tried again: {cause}");
-                            }
-                            if schedule.window_size() > size {
-                                outlet.opening_window.store(schedule.window_size(), Relaxed);
-                            }
-                        }
-                        Err(error) => {
-                            link = None;
-                            let end = ending.map_or(End::Broker(error.to_string()), |(end, _)| end);
-                            ending = Some((end, now));
-                        }
-                    },
-                    committed = &mut writing => match committed {
-                        Ok(Some(committed)) => {
-                            renewed_at = Instant::now();
-                            let standby_load = committed.standby_load;
-                            schedule.take_committed(committed);
-                            if ending.is_none() && schedule.is_idle() && should_share(lanes, standby_load) {
-                                return End::Shared;
-                            }
-                        }
-                        Ok(None) => return End::Displaced,
-                        Err(problem) => return End::Database(problem),
-                    },
-                    result = &mut reading => match result {
-                        Ok(result) => if schedule.take_read(result) { poll_at = now },
-                        Err(problem) => return End::Database(problem),
-                    },
-                    () = signal.heard() => poll_at = now,
-                    () = &mut stopping, if ending.is_none() => {
-                        ending = Some((End::Stopping, Instant::now() + DRAIN));
+            alive = next_answers(&mut link, &mut answers) => match alive {
+                Ok(()) => {
+                    let size = schedule.window_size();
+                    let now = Now { instant: Instant::now(), time: Utc::now() };
+                    let replies = answers.drain(..).map(Into::into);
+                    if let Some(trouble) = schedule.take_answers(replies, now) {
+                        tracing::warn!(broker = outlet.name, "{trouble}");
                     }
-                    () = &mut alarm => {}
+                    if schedule.window_size() > size {
+                        outlet.opening_window.store(schedule.window_size(), Relaxed);
+                    }
                 }
+                Err(error) => {
+                    link = None;
+                    let end = ending.map_or(End::Broker(error.to_string()), |(end, _)| end);
+                    ending = Some((end, now));
+                }
+            },
+            committed = &mut writing => match committed {
+                Ok(Some(committed)) => {
+                    renewed_at = Instant::now();
+                    link.iter().for_each(|link| outlet.note_warnings(link));
+                    let standby_load = committed.standby_load;
+                    schedule.take_committed(committed);
+                    if ending.is_none() && schedule.is_idle() && should_share(lanes, standby_load) {
+                        return End::Shared;
+                    }
+                }
+                Ok(None) => return End::Displaced,
+                Err(problem) => return End::Database(problem),
+            },
+            result = &mut reading => match result {
+                Ok(result) => if schedule.take_read(result) { poll_at = now },
+                Err(problem) => return End::Database(problem),
+            },
+            () = signal.heard() => poll_at = now,
+            () = &mut stopping, if ending.is_none() => {
+                ending = Some((End::Stopping, Instant::now() + DRAIN));
+            }
+            () = &mut alarm => {}
+        }
     }
 }
 

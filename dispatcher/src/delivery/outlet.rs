@@ -92,6 +92,8 @@ pub(crate) struct Outlet {
     /// The window that a new connection starts with. It is narrowed after a time-out, so that a
     /// broker which is only slow is not given the same load, to time out on again.
     pub(super) opening_window: AtomicUsize,
+    /// Those of this dispatcher's latest connection.
+    pub(super) warnings: Mutex<Vec<String>>,
 }
 
 impl Outlet {
@@ -114,6 +116,7 @@ impl Outlet {
             receipt_timeout: config.receipt_timeout.unwrap_or(receipt_timeout),
             connected: AtomicBool::new(false),
             held: AtomicBool::new(false),
+            warnings: Mutex::default(),
         })
     }
 
@@ -128,6 +131,15 @@ impl Outlet {
 
     pub async fn connect(&self) -> Result<Link, Error> {
         self.with_timeout(self.broker.connect(&self.destinations)).await
+    }
+
+    /// Keeps the link's warnings for the status, and logs those that are new.
+    pub(super) fn note_warnings(&self, link: &Link) {
+        let (now, mut known) = (link.warnings(), self.warnings.lock());
+        for warning in now.iter().filter(|warning| !known.contains(warning)) {
+            tracing::warn!(broker = self.name, "{warning}");
+        }
+        *known = now;
     }
 
     /// Gives up on `asking` the broker after its time-out.

@@ -1,7 +1,7 @@
 //! One run as its lane sees it: what to cut next, and what the broker has said. It does no I/O.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -103,6 +103,15 @@ pub(super) struct Run {
     /// When it last had a turn, among the runs of its channel.
     pub turn: u64,
 
+    /// Where a message must end, because a batch that was too large has been split there.
+    splits: BTreeSet<u32>,
+    /// The size of the smallest message that the broker has found too large, and its reason.
+    too_large: Option<(usize, String)>,
+    /// People who were refused for that reason without asking it again, and are not yet metered.
+    pub refused_unsent: u64,
+    /// A refusal has been logged.
+    pub has_refused: bool,
+
     /// To be cut again now.
     due: RangeSet<u32>,
     /// To be cut again after the rest.
@@ -150,6 +159,10 @@ impl Run {
             staged: VecDeque::new(),
             in_flight: 0,
             turn: 0,
+            splits: row.owed.iter().map(|position| position.cast_unsigned()).collect(),
+            too_large: None,
+            refused_unsent: 0,
+            has_refused: false,
             due: owed,
             backing_off: RangeSet::new(),
             retry_at: None,
@@ -244,8 +257,8 @@ impl Run {
     /// Cuts the next message and stages it. It gives the number of recipients, or `None` if there
     /// is nothing to cut just now.
     ///
-    /// A message takes recipients in order for as long as they share a text and fit. So cutting
-    /// again from where one began gives the same message, with the same id.
+    /// A message takes recipients in order for as long as they share a text and fit, up to the next
+    /// split. So cutting again from where one began gives the same message, with the same id.
     pub fn cut(
         &mut self,
         source: &str,
@@ -254,7 +267,8 @@ impl Run {
         to: &mut Addressees,
     ) -> Option<usize> {
         let from = self.next_stretch()?;
-        let end = self.chunk_end(from.start)?.min(from.end);
+        let split = self.splits.range(from.start + 1..).next().copied().unwrap_or(u32::MAX);
+        let end = self.chunk_end(from.start)?.min(from.end).min(split);
         let (&offset, loaded) = self.chunks.range(..=from.start).next_back()?;
         let text = loaded.chunk.get((from.start - offset) as usize).text;
         let envelope = match self.envelopes.entry(text) {
@@ -296,8 +310,21 @@ impl Run {
             stretch.end += 1;
         }
 
-        let recipients = stretch.len();
-        if let Some(last) = last {
+        let mut recipients = stretch.len();
+        let too_large = self.too_large.as_ref();
+        let too_large =
+            too_large.filter(|(bytes, _)| last.is_some() && envelope.size(to) >= *bytes);
+        if let Some((_, reason)) = too_large {
+            // The broker is not asked again, or an alert that cannot go would keep it busy.
+            if recipients > 1 {
+                self.split(&stretch);
+                return Some(0);
+            }
+            self.cause = Some(reason.clone());
+            self.refused_unsent += 1;
+            self.settle(stretch.clone(), FinalOutcome::Refused);
+            recipients = 0;
+        } else if let Some(last) = last {
             let (id, body) = envelope.seal(to);
             let destination = settings.addresses.of(self.channel).clone();
             let recipient = (destination.fanout != Fanout::Batch).then(|| last.to_owned());
@@ -351,6 +378,26 @@ impl Run {
         self.settle(stretch, outcome);
     }
 
+    /// The broker has refused a message of `bytes` for its size. It returns true if that was a
+    /// batch, which then goes again in halves and needs no other [answer](Self::answer).
+    pub fn retry_smaller(&mut self, stretch: &Range<u32>, bytes: usize, reason: &str) -> bool {
+        if self.too_large.as_ref().is_none_or(|(smallest, _)| bytes < *smallest) {
+            self.too_large = Some((bytes, reason.to_owned()));
+        }
+        if stretch.len() == 1 {
+            return false;
+        }
+        self.in_flight -= 1;
+        self.split(stretch);
+        self.due.insert(stretch.clone());
+        true
+    }
+
+    /// Halving needs no knowledge of the limit, so every dispatcher comes to the same messages.
+    fn split(&mut self, stretch: &Range<u32>) {
+        self.splits.extend([stretch.start.midpoint(stretch.end), stretch.end]);
+    }
+
     fn settle(&mut self, stretch: Range<u32>, outcome: FinalOutcome) {
         self.unsettled.remove(stretch.clone());
         self.outcomes.insert(stretch, outcome);
@@ -375,12 +422,20 @@ impl Run {
         }
         let released = if self.live { self.cursor } else { self.released };
         let owed = self.unsettled.iter().filter(|stretch| stretch.start < released);
-        let owed: Vec<u32> = owed.flat_map(|owed| [owed.start, owed.end.min(released)]).collect();
+        // A split is stored as two stretches that meet.
+        let owed = owed.flat_map(|owed| {
+            let (start, end) = (owed.start, owed.end.min(released));
+            let splits = self.splits.range(start + 1..end).flat_map(|split| [*split; 2]);
+            [start].into_iter().chain(splits).chain([end])
+        });
+        let owed: Vec<u32> = owed.collect();
+        let settled = owed.first().copied().unwrap_or(released);
+        self.splits = self.splits.split_off(&settled);
         let (first_at, last_at) = self.confirmed_between.take().unzip();
         Some(RunMarks {
             run: self.key,
             released,
-            settled: owed.first().copied().unwrap_or(released),
+            settled,
             owed,
             counts,
             stretches,

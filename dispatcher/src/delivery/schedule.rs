@@ -20,7 +20,7 @@ use super::pace::Pace;
 use super::priority::{Class, LEVELS, Priority, RunKind};
 use super::read::{ReadRequest, ReadResult};
 use super::run::Run;
-use super::window::{InFlight, Payload, RunId, Window};
+use super::window::{InFlight, Payload, Reply, RunId, Window};
 use super::{Channel, FinalOutcome};
 use crate::registry::directory::Directory;
 
@@ -234,6 +234,11 @@ impl<'a> Schedule<'a> {
                         run.cut(self.source, self.settings, &people, &mut self.scratch)
                 {
                     self.pace.spend(count, now);
+                    if run.refused_unsent > 0 {
+                        let meters = &self.meters[run.channel.rank()];
+                        meters.recipients[FinalOutcome::Refused as usize]
+                            .inc_by(std::mem::take(&mut run.refused_unsent));
+                    }
                     self.lead = if is_shared { self.lead + sign * count as i64 } else { 0 };
                     has_cut = true;
                 }
@@ -256,36 +261,60 @@ impl<'a> Schedule<'a> {
                 self.turns += 1;
                 run.turn = self.turns;
                 room -= 1;
-                let (payload, channel) = (Payload::Stretch(**id, staged.stretch), run.channel);
+                let (bytes, channel) = (staged.message.body.len(), run.channel);
+                let payload = Payload::Stretch { run: **id, stretch: staged.stretch, bytes };
                 self.window.add(staged.message, InFlight { payload, channel, priority, sent: now });
                 true
             });
         }
     }
 
-    /// Takes the tickets and outcomes of answered messages. If a run has begun to back off, it
-    /// returns the cause, for the log.
+    /// Takes the broker's answers. It returns a line for the log if a notice has failed, or a run
+    /// has begun to back off or has had its first refusal.
     pub fn take_answers(
         &mut self,
-        answers: impl Iterator<Item = (u64, Outcome)>,
+        answers: impl Iterator<Item = Reply>,
         Now { instant: now, time }: Now,
     ) -> Option<String> {
         let mut new_trouble = None;
-        for (ticket, answer) in answers {
+        for Reply { ticket, outcome: answer, too_large } in answers {
             let Some(InFlight { payload, channel, sent, .. }) = self.window.remove(ticket) else {
                 continue;
             };
             if self.window.size < self.settings.window && now - sent < self.settings.timeout / 4 {
                 self.window.size += 1;
             }
+            if let (true, Outcome::Refused(reason)) = (too_large, &answer)
+                && let Payload::Stretch { run, stretch, bytes } = &payload
+                && self
+                    .runs
+                    .get_mut(run)
+                    .is_some_and(|run| run.retry_smaller(stretch, *bytes, reason))
+            {
+                continue;
+            }
             let verdict = FinalOutcome::of(answer, self.settings.addresses.of(channel).fanout);
             let outcome = verdict.0;
+            let trouble = verdict.1.as_ref().map(|cause| match outcome {
+                None => format!("will be tried again: {cause}"),
+                Some(_) => format!("a message was refused: {cause}"),
+            });
             let (recipients, since) = match payload {
-                Payload::Notice(key) => (1, self.notices.answer(key, verdict, time)),
-                Payload::Stretch(id, stretch) => {
+                Payload::Notice(key) => {
+                    new_trouble = trouble.or(new_trouble);
+                    (1, self.notices.answer(key, verdict, time))
+                }
+                Payload::Stretch { run: id, stretch, .. } => {
                     let Some(run) = self.runs.get_mut(&id) else { continue };
-                    if outcome.is_none() && run.retry_at.is_none() {
-                        new_trouble.clone_from(&verdict.1);
+                    let is_new = match outcome {
+                        None => run.retry_at.is_none(),
+                        Some(FinalOutcome::Refused) => {
+                            !std::mem::replace(&mut run.has_refused, true)
+                        }
+                        Some(_) => false,
+                    };
+                    if is_new {
+                        new_trouble = trouble;
                     }
                     run.answer(stretch.clone(), verdict, (now, time), self.settings.window);
                     (stretch.len(), run.wording.started_at)

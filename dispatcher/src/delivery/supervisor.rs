@@ -86,6 +86,7 @@ impl LaneTask {
         let Self { lanes, outlet, .. } = self;
         let getting_ready = async {
             let mut link = outlet.connect().await?;
+            outlet.note_warnings(&link);
             outlet.connected.store(true, Relaxed);
             // A broker that drops every connection at once would fill the log.
             if self.failures <= 1 || !self.was_connected {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hailer_adapters::Message;
+use hailer_adapters::{Answer, Message, Outcome};
 use hailer_core::Tier;
 use tokio::time::Instant;
 
@@ -21,8 +21,21 @@ pub(super) struct InFlight {
 }
 
 pub(super) enum Payload {
-    Stretch(RunId, Range<u32>),
+    Stretch { run: RunId, stretch: Range<u32>, bytes: usize },
     Notice(i64),
+}
+
+/// An adapter's [`Answer`], in a form that the simulation can make too.
+pub(super) struct Reply {
+    pub ticket: u64,
+    pub outcome: Outcome,
+    pub too_large: bool,
+}
+
+impl From<Answer> for Reply {
+    fn from(Answer { ticket, outcome, too_large, .. }: Answer) -> Self {
+        Self { ticket, outcome, too_large }
+    }
 }
 
 #[derive(Default)]

@@ -24,6 +24,7 @@ use super::outlet::LaneSettings;
 use super::priority::Priority;
 use super::read::{ReadRequest, ReadResult};
 use super::schedule::{Now, Schedule};
+use super::window::Reply;
 use super::{Channel, Class, FinalOutcome};
 use crate::platform::metrics::Metrics;
 use crate::registry::directory::Directory;
@@ -43,6 +44,7 @@ struct Unanswered {
     /// Each recipient's run and position in it. A notice has none.
     places: Vec<(i64, usize)>,
     notice: Option<i64>,
+    too_large: bool,
 }
 
 /// What one seed has met, so that the test can tell that the hard cases do come up.
@@ -52,6 +54,7 @@ struct Seen {
     repeats: usize,
     retries: usize,
     stopped_midway: usize,
+    too_large: usize,
 }
 
 struct World<'a> {
@@ -76,6 +79,8 @@ struct World<'a> {
     notice_answers: HashMap<i64, usize>,
     /// How likely the broker is to say "try again".
     retry_chance: f64,
+    /// The most bytes of recipients that the broker takes in a message. One recipient always fits.
+    size_limit: usize,
     seen: Seen,
 }
 
@@ -94,6 +99,7 @@ impl<'a> World<'a> {
         }
         Self {
             retry_chance: *[0.0, 0.0, 0.1, 0.6].choose(&mut random).unwrap(),
+            size_limit: *[usize::MAX, 8, 12, 17].choose(&mut random).unwrap(),
             random,
             now,
             settings,
@@ -197,7 +203,8 @@ impl<'a> World<'a> {
         let ticket = message.ticket;
         if let Some(key) = message.id.strip_prefix("notice-") {
             let priority = Priority::of_notice(Channel::Dispatch);
-            return Unanswered { ticket, priority, places: Vec::new(), notice: key.parse().ok() };
+            let notice = key.parse().ok();
+            return Unanswered { ticket, priority, places: Vec::new(), notice, too_large: false };
         }
         let event: Value = serde_json::from_slice(&message.body).unwrap();
         let tier: Tier = event["data"]["tier"].as_str().unwrap().parse().unwrap();
@@ -209,11 +216,16 @@ impl<'a> World<'a> {
         assert!(self.now.time < run.wording.expires_at, "it was sent after it expired");
         self.check_order(run);
 
+        let too_large = event["data"]["recipients"].to_string().len() > self.size_limit;
+        self.seen.too_large += usize::from(too_large);
         let mut places = Vec::new();
         for key in keys {
             let position = run.audience.iter().position(|one| one.key == key).unwrap();
             assert!(position < run.released, "it was sent before its release was committed");
             assert_eq!(event["data"]["headline"], run.audience[position].text.to_string());
+            if too_large {
+                continue;
+            }
             match self.ids.insert((run.key, position), message.id.clone()) {
                 Some(first) => {
                     assert_eq!(first, message.id, "a repeat has another id");
@@ -233,6 +245,7 @@ impl<'a> World<'a> {
             priority: Priority::of_run(run.kind, run.wording.drill),
             places,
             notice: None,
+            too_large,
         }
     }
 
@@ -258,7 +271,8 @@ impl<'a> World<'a> {
             {
                 // A run that is backing off holds up no other in its tier.
                 let has_gone = places.all(|it| self.ids.contains_key(&it));
-                assert!(has_gone || self.seen.retries > 0, "the less severe went first");
+                let may_lag = self.seen.retries + self.seen.too_large > 0;
+                assert!(has_gone || may_lag, "the less severe went first");
             }
         }
     }
@@ -270,11 +284,12 @@ impl<'a> World<'a> {
             let sent =
                 self.unanswered.swap_remove(self.random.random_range(0..self.unanswered.len()));
             let (outcome, recorded) = match self.random.random_range(0..10) {
+                _ if sent.too_large => (Outcome::Refused("too large".into()), None),
                 _ if self.random.random_bool(self.retry_chance) => {
                     self.seen.retries += 1;
                     (Outcome::Retry(Error::new(ErrorKind::Full, "full")), None)
                 }
-                0 => (Outcome::Refused("too large".into()), Some(FinalOutcome::Refused)),
+                0 => (Outcome::Refused("not allowed".into()), Some(FinalOutcome::Refused)),
                 _ => (Outcome::Confirmed, Some(FinalOutcome::Confirmed)),
             };
             if let Some(recorded) = recorded {
@@ -283,7 +298,7 @@ impl<'a> World<'a> {
                 }
                 sent.notice.inspect(|key| *self.notice_answers.entry(*key).or_default() += 1);
             }
-            answers.push((sent.ticket, outcome));
+            answers.push(Reply { ticket: sent.ticket, outcome, too_large: sent.too_large });
         }
         self.schedule.take_answers(answers.into_iter(), self.now);
     }
@@ -343,12 +358,14 @@ fn play(seed: u64) -> Seen {
 
 #[test]
 fn the_delivery_promises_hold_through_faults_and_restarts() {
-    let mut totals = [0; 4];
+    let mut totals = [0; 5];
     for seed in 0..150 {
         // Shown if the test fails.
         println!("seed {seed}");
-        let Seen { restarts, repeats, retries, stopped_midway } = play(seed);
-        for (total, count) in totals.iter_mut().zip([restarts, repeats, retries, stopped_midway]) {
+        let Seen { restarts, repeats, retries, stopped_midway, too_large } = play(seed);
+        for (total, count) in
+            totals.iter_mut().zip([restarts, repeats, retries, stopped_midway, too_large])
+        {
             *total += count;
         }
     }
