@@ -58,6 +58,7 @@ mod error;
 mod link;
 mod listener;
 mod message;
+mod read_ahead;
 mod registry;
 mod settings;
 mod socket;

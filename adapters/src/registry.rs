@@ -34,7 +34,7 @@ static BUILT_IN: [BuiltIn; 5] = [
     BuiltIn {
         product: "RabbitMQ",
         feature: "rabbitmq",
-        protocol: Protocol::new(("amqp", 5672), ("amqps", 5671), &["heartbeat"]),
+        protocol: Protocol::new(("amqp", 5672), ("amqps", 5671), &["heartbeat", "queue_type"]),
         open: if_built!("rabbitmq", crate::rabbitmq::open),
     },
     BuiltIn {
@@ -53,14 +53,18 @@ static BUILT_IN: [BuiltIn; 5] = [
         protocol: Protocol::new(
             ("nats", 4222),
             ("natss", 4222),
-            &["token", "credentials_file", "replicas"],
+            &["token", "credentials_file", "replicas", "max_bytes"],
         ),
         open: if_built!("nats", crate::nats::open),
     },
     BuiltIn {
         product: "MQTT",
         feature: "mqtt",
-        protocol: Protocol::new(("mqtt", 1883), ("mqtts", 8883), &["mqtt_version"]),
+        protocol: Protocol::new(
+            ("mqtt", 1883),
+            ("mqtts", 8883),
+            &["mqtt_version", "max_packet_size"],
+        ),
         open: if_built!("mqtt", crate::mqtt::open),
     },
     BuiltIn {

@@ -1,23 +1,19 @@
 //! A buffered connection with heartbeats, for MQTT and STOMP, which this crate speaks itself.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use futures_util::{FutureExt, stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
+use crate::Error;
 use crate::endpoint::Endpoint;
 use crate::socket::{self, Purpose, Socket, Stream};
-use crate::{Delivery, Error, Listener};
 
 const READ_BYTES: usize = 16 << 10;
 const PINGS_PER_KEEP_ALIVE: u8 = 3;
-/// How many deliveries are read ahead of a listener's caller.
-const READ_AHEAD: usize = 1 << 18;
+/// How long to look for the broker's reason once a write has failed.
+const LAST_WORDS: Duration = Duration::from_millis(100);
 
 pub(crate) struct Wire {
     /// Bytes that have been read but not yet decoded.
@@ -69,7 +65,15 @@ impl Wire {
         &mut self.output
     }
 
-    async fn flush(&mut self) -> Result<(), Error> {
+    /// Waits until a ping is due, for a caller that is not reading and so cannot judge the broker's
+    /// silence. It is cancel-safe.
+    pub(crate) async fn ping_due(&mut self) {
+        self.pings.tick().await;
+        self.pings_unanswered = 0;
+    }
+
+    /// Writes the output. It is cancel-safe.
+    pub(crate) async fn flush(&mut self) -> Result<(), Error> {
         write(&mut self.writer, &mut self.output, &mut self.unflushed).await
     }
 
@@ -82,7 +86,16 @@ impl Wire {
             let unflushed = self.unflushed;
             tokio::select! {
                 biased;
-                written = write(&mut self.writer, &mut self.output, &mut self.unflushed), if unflushed => written?,
+                written = write(&mut self.writer, &mut self.output, &mut self.unflushed), if unflushed => {
+                    if let Err(error) = written {
+                        // A broker that closes the connection has often said why.
+                        let reading = self.reader.read_buf(&mut self.input);
+                        return match tokio::time::timeout(LAST_WORDS, reading).await {
+                            Ok(Ok(1..)) => Ok(WireEvent::Read),
+                            _ => Err(error),
+                        };
+                    }
+                }
                 _ = self.pings.tick() => {
                     self.pings_unanswered = self.pings_unanswered.saturating_add(1);
                     return match self.pings_unanswered {
@@ -118,66 +131,4 @@ fn pings(keep_alive: Duration) -> Interval {
     let mut pings = tokio::time::interval_at(Instant::now() + period, period);
     pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
     pings
-}
-
-/// The receiving side of a protocol on a [`Wire`].
-pub(crate) trait MessageSource: Send + 'static {
-    /// Identifies a message in its acknowledgement.
-    type Tag: Send + Sync + 'static;
-
-    /// The next message, with a tag if the caller is to acknowledge it. It is cancel-safe.
-    fn next(&mut self)
-    -> impl Future<Output = Result<(Delivery, Option<Self::Tag>), Error>> + Send;
-
-    /// Appends an acknowledgement to the output.
-    fn acknowledge(&mut self, tag: Self::Tag) -> Result<(), Error>;
-
-    fn wire(&mut self) -> &mut Wire;
-}
-
-/// Reads in a task of its own, so that heartbeats go on while the caller is busy, and because a
-/// broker may drop what a slow client leaves queued.
-pub(crate) fn spawn_listener(source: impl MessageSource) -> Listener {
-    let (deliveries, mut delivered) = mpsc::channel(READ_AHEAD);
-    let mut task = JoinSet::new();
-    task.spawn(async move {
-        let Err(error) = read_ahead(source, &deliveries).await;
-        let _ = deliveries.send(Err(error)).await;
-    });
-    Listener::new(stream::poll_fn(move |cx| {
-        let _aborted_on_drop = &task;
-        delivered.poll_recv(cx)
-    }))
-}
-
-async fn read_ahead<I: MessageSource>(
-    mut source: I,
-    deliveries: &mpsc::Sender<Result<Delivery, Error>>,
-) -> Result<Infallible, Error> {
-    let (acks, mut acked) = mpsc::unbounded_channel::<(I::Tag, oneshot::Sender<()>)>();
-    loop {
-        // Wait for room before reading, because blocking on a full channel would hold up
-        // acknowledgements.
-        let has_room = deliveries.capacity() > 0;
-        tokio::select! {
-            Some((tag, written)) = acked.recv() => {
-                source.acknowledge(tag)?;
-                source.wire().flush().await?;
-                let _ = written.send(());
-            }
-            next = source.next(), if has_room => {
-                let (mut delivery, tag) = next?;
-                if let Some(tag) = tag {
-                    let acks = acks.clone();
-                    delivery = delivery.with_ack(move || async move {
-                        let (written, done) = oneshot::channel();
-                        let _ = acks.send((tag, written));
-                        done.await.map_err(|_| Error::lost("before the acknowledgement was sent"))
-                    });
-                }
-                deliveries.send(Ok(delivery)).await.map_err(|_| Error::lost("the listener was dropped"))?;
-            }
-            () = deliveries.reserve().map(drop), if !has_room => {}
-        }
-    }
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use bytes::BufMut;
 
-use super::ActiveMq;
-use super::frame::{self, Frame};
+use super::frame::{self, Frame, Reader};
 use crate::Error;
+use crate::endpoint::Endpoint;
 use crate::socket::{self, Purpose};
 use crate::wire::{Wire, WireEvent};
 
@@ -15,16 +15,52 @@ const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// broker to send every 10 s.
 const HEART_BEAT: &str = "30000,10000";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Product {
+    Classic,
+    Artemis,
+}
+
+/// A queue or topic, as the headers of a frame name it.
+pub(super) struct Target {
+    pub destination: String,
+    /// Artemis's word for a queue or a topic. Without it, it takes any name for a topic.
+    pub routing: Option<&'static str>,
+}
+
+impl Product {
+    /// `name` is a queue, unless it has a prefix of its own, as in `/topic/alerts`.
+    pub(super) fn target(self, name: &str) -> Target {
+        let (destination, routing) = match (self, name.strip_prefix("/topic/")) {
+            (Self::Classic, _) if name.starts_with('/') => (name.into(), None),
+            (Self::Classic, _) => (format!("/queue/{name}"), None),
+            (Self::Artemis, Some(topic)) => (topic.into(), Some("MULTICAST")),
+            (Self::Artemis, None) => {
+                (name.strip_prefix("/queue/").unwrap_or(name).into(), Some("ANYCAST"))
+            }
+        };
+        // Artemis has another wildcard for the rest of a name.
+        let destination = match str::strip_suffix(&destination, ".>") {
+            Some(start) if self == Self::Artemis => format!("{start}.#"),
+            _ => destination,
+        };
+        Target { destination, routing }
+    }
+}
+
 pub(super) struct Connection {
     pub wire: Wire,
+    pub reader: Reader,
     pub server: Option<String>,
+    pub product: Product,
 }
 
 impl Connection {
-    pub(super) async fn open(broker: &ActiveMq, purpose: Purpose) -> Result<Self, Error> {
-        let endpoint = &broker.endpoint;
+    pub(super) async fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Self, Error> {
+        let wire = Wire::open(endpoint, purpose, KEEP_ALIVE).await?;
+        // Only Artemis can be told not to give its name.
         let mut connection =
-            Self { wire: Wire::open(endpoint, purpose, KEEP_ALIVE).await?, server: None };
+            Self { wire, reader: Reader::default(), server: None, product: Product::Artemis };
         let headers = [
             ("accept-version", Some("1.2")),
             ("host", Some("/")),
@@ -37,9 +73,15 @@ impl Connection {
             socket::before_handshake(endpoint, error)
                 .with_hint("the port must be that of a `stomp` or `auto` connector")
         })?;
-        match &*reply.command {
+        match reply.command {
             "CONNECTED" => {
-                connection.server = reply.header("server").map(|server| server.replace('/', " "))
+                // As in `ActiveMQ-Artemis/2.40.0 ActiveMQ Artemis Messaging Engine`.
+                if let Some(server) = reply.header("server") {
+                    connection.server = server.split(' ').next().map(|it| it.replace('/', " "));
+                    if !server.contains("Artemis") {
+                        connection.product = Product::Classic;
+                    }
+                }
             }
             _ if is_security_error(&reply) => {
                 return Err(Error::authentication("the login was refused"));
@@ -56,13 +98,17 @@ impl Connection {
     /// Waits for a frame, and meanwhile writes what is queued. It is cancel-safe.
     pub(super) async fn next(&mut self) -> Result<Frame, Error> {
         loop {
-            if let Some(frame) = Frame::read(&mut self.wire.input).map_err(Error::lost)? {
+            if let Some(frame) = self.reader.read(&mut self.wire.input).map_err(Error::lost)? {
                 return Ok(frame);
             }
             if self.wire.write_and_read().await? == WireEvent::PingDue {
-                self.wire.output().put_u8(b'\n');
+                self.ping();
             }
         }
+    }
+
+    pub(super) fn ping(&mut self) {
+        self.wire.output().put_u8(b'\n');
     }
 
     /// STOMP has no command to declare a queue. Sending a message creates it, even if the
@@ -71,11 +117,14 @@ impl Connection {
         let transaction = ("transaction", Some("declare"));
         self.queue("BEGIN", &[transaction], b"");
         for queue in queues {
-            self.queue(
-                "SEND",
-                &[("destination", Some(&destination(queue))), transaction, ("receipt", Some("0"))],
-                b"",
-            );
+            let Target { destination, routing } = self.product.target(queue);
+            let headers = [
+                ("destination", Some(&*destination)),
+                ("destination-type", routing),
+                transaction,
+                ("receipt", Some("0")),
+            ];
+            self.queue("SEND", &headers, b"");
             let answer = self.next().await?;
             if answer.command != "RECEIPT" {
                 return Err(explain(&answer, &format!("write to the queue `{queue}`")));
@@ -86,21 +135,17 @@ impl Connection {
     }
 }
 
-/// The STOMP destination for `name`. It is a queue, unless `name` has a prefix of its own, as in
-/// `/topic/alerts`.
-pub(super) fn destination(name: &str) -> String {
-    if name.starts_with('/') { name.into() } else { format!("/queue/{name}") }
-}
-
 /// The class and message of the innermost exception in an ERROR frame, whose body is a Java stack
 /// trace.
 fn root_cause(error: &Frame) -> (&str, &str) {
     let trace = str::from_utf8(&error.body).unwrap_or_default();
     let first_line = trace.rsplit("\nCaused by: ").next().and_then(|cause| cause.lines().next());
-    let reason = error.header("message").unwrap_or("no reason given");
+    let reason = error.header("message").or(trace.lines().next()).unwrap_or("no reason given");
+    // Artemis goes on to list the message's properties, which name its recipient.
+    let reason = reason.split(" CoreMessage[").next().unwrap_or(reason);
     first_line
         .and_then(|line| line.split_once(": "))
-        .filter(|(class, _)| !class.contains(' '))
+        .filter(|(class, _)| class.contains('.') && !class.contains(' '))
         .unwrap_or(("", reason))
 }
 
@@ -109,7 +154,14 @@ fn is_security_error(error: &Frame) -> bool {
     // Security errors have no stack trace, except in a failed commit, so the text is checked too.
     class.ends_with("SecurityException")
         || reason.contains("not authorized")
+        || reason.contains("does not have permission")
         || reason.contains("password is invalid")
+}
+
+/// Whether Classic has found a frame over its `maxFrameSize` or `maxDataLength`.
+pub(super) fn is_too_large(error: &Frame) -> bool {
+    let (_, reason) = root_cause(error);
+    ["maximum frame size", "maximum data length"].iter().any(|limit| reason.contains(limit))
 }
 
 /// `action` is what was being done.
@@ -117,6 +169,9 @@ pub(super) fn explain(error: &Frame, action: &str) -> Error {
     match root_cause(error) {
         (_, reason) if is_security_error(error) => Error::denied(action, reason),
         (class, reason) if class.ends_with("ResourceAllocationException") => Error::full(reason),
+        // These are Artemis's codes for any failure to send and to subscribe.
+        (_, reason) if reason.starts_with("AMQ339011") || reason.starts_with("AMQ339016") => Error::other(action, reason)
+            .with_hint("Artemis says no more than that when a queue is missing, full or denied to the account"),
         (_, reason) => Error::other(action, reason),
     }
 }

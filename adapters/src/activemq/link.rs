@@ -1,8 +1,9 @@
-//! Publishing. The broker syncs its journal for each receipt, so a whole transaction asks for one.
+//! Publishing to Classic. It syncs its journal for each receipt, so a whole transaction asks for one.
 
 use std::collections::HashMap;
 
-use super::connection::{Connection, destination, explain};
+use super::connection::{Connection, Target, explain, is_too_large};
+use super::size_limit::{SizeLimit, frame_bytes};
 use super::{RECIPIENT, SYNTAX};
 use crate::link::{Answers, Outbox};
 use crate::{CONTENT_TYPE, Error, Message, Outcome};
@@ -23,17 +24,21 @@ struct Transaction {
 
 pub(super) async fn drive(
     mut connection: Connection,
+    limit: SizeLimit,
     mut outbox: Outbox,
     answers: Answers,
 ) -> Result<(), Error> {
     let mut sent = HashMap::<String, Transaction>::new();
     let mut receipts = 0_u64;
     let mut waiting = Vec::new();
+    let max_bytes = limit.known();
+    // An error with no receipt id, which the broker may follow by closing the connection.
+    let mut last_error = None;
     loop {
         // While a transaction is in flight, new messages are collected into the next one. The
         // broker handles one at a time anyway, and sending them singly would cost a sync each.
         if sent.is_empty() || waiting.len() >= TRANSACTION_MESSAGES {
-            for transaction in group(std::mem::take(&mut waiting), &answers) {
+            for transaction in group(std::mem::take(&mut waiting), max_bytes, &answers) {
                 receipts += 1;
                 let receipt = receipts.to_string();
                 publish(&mut connection, &transaction, &receipt);
@@ -47,11 +52,17 @@ pub(super) async fn drive(
                 None => return Ok(()),
             },
             frame = connection.next() => {
-                let frame = frame?;
-                // A message that fails in a transaction gets an error with no receipt id, at any
-                // later time. That error can be ignored, because the commit then fails too.
-                let Some(transaction) = frame.header("receipt-id").and_then(|receipt| sent.remove(receipt)) else { continue };
-                let outcome = match &*frame.command {
+                let frame = frame.map_err(|lost| last_error.take().map_or(lost, Error::lost))?;
+                let Some(transaction) = frame.header("receipt-id").and_then(|receipt| sent.remove(receipt)) else {
+                    if is_too_large(&frame) {
+                        limit.exceeded(largest_frame(&sent));
+                    }
+                    // If it is about a message in a transaction, the commit fails too.
+                    last_error = Some(explain(&frame, "take a message"));
+                    continue;
+                };
+                last_error = None;
+                let outcome = match frame.command {
                     "RECEIPT" => Outcome::Confirmed,
                     _ => Outcome::Retry(explain(&frame, &format!("write to the queue `{}`", transaction.queue))),
                 };
@@ -61,8 +72,15 @@ pub(super) async fn drive(
     }
 }
 
+fn largest_frame(sent: &HashMap<String, Transaction>) -> usize {
+    let sizes = sent
+        .values()
+        .flat_map(|it| it.messages.iter().map(|message| frame_bytes(&it.queue, message)));
+    sizes.max().unwrap_or(0)
+}
+
 /// Groups `messages`, keeping the order within each queue, and answers those that can never be sent.
-fn group(messages: Vec<Message>, answers: &Answers) -> Vec<Transaction> {
+fn group(messages: Vec<Message>, max_bytes: usize, answers: &Answers) -> Vec<Transaction> {
     let mut transactions = Vec::<Transaction>::new();
     let mut open = HashMap::<String, usize>::new();
     for message in messages {
@@ -73,6 +91,11 @@ fn group(messages: Vec<Message>, answers: &Answers) -> Vec<Transaction> {
                 continue;
             }
         };
+        if frame_bytes(&queue, &message) > max_bytes {
+            answers
+                .too_large(message.ticket, format!("it takes frames of up to {max_bytes} bytes"));
+            continue;
+        }
         let has_room = |transaction: &Transaction| {
             transaction.messages.len() < TRANSACTION_MESSAGES
                 && transaction.bytes < TRANSACTION_BYTES
@@ -92,7 +115,7 @@ fn group(messages: Vec<Message>, answers: &Answers) -> Vec<Transaction> {
 }
 
 fn publish(connection: &mut Connection, transaction: &Transaction, receipt: &str) {
-    let destination = destination(&transaction.queue);
+    let target = connection.product.target(&transaction.queue);
     let in_transaction = ("transaction", Some(receipt));
     let receipt = ("receipt", Some(receipt));
     let alone = transaction.messages.len() == 1;
@@ -100,19 +123,30 @@ fn publish(connection: &mut Connection, transaction: &Transaction, receipt: &str
         connection.queue("BEGIN", &[in_transaction], b"");
     }
     for message in &transaction.messages {
-        let expires = message.expires.map(|at| at.timestamp_millis().max(1).to_string());
-        let headers = [
-            ("destination", Some(&*destination)),
-            if alone { receipt } else { in_transaction },
-            ("persistent", Some("true")),
-            ("expires", expires.as_deref()),
-            ("content-type", Some(CONTENT_TYPE)),
-            ("content-length", Some(&message.body.len().to_string())),
-            (RECIPIENT, message.addressee()),
-        ];
-        connection.queue("SEND", &headers, &message.body);
+        send(connection, &target, message, if alone { receipt } else { in_transaction });
     }
     if !alone {
         connection.queue("COMMIT", &[in_transaction, receipt], b"");
     }
+}
+
+/// `confirmed_by` is the header that asks for a receipt, or names a transaction.
+pub(super) fn send(
+    connection: &mut Connection,
+    target: &Target,
+    message: &Message,
+    confirmed_by: (&str, Option<&str>),
+) {
+    let expires = message.expires.map(|at| at.timestamp_millis().max(1).to_string());
+    let headers = [
+        ("destination", Some(&*target.destination)),
+        ("destination-type", target.routing),
+        confirmed_by,
+        ("persistent", Some("true")),
+        ("expires", expires.as_deref()),
+        ("content-type", Some(CONTENT_TYPE)),
+        ("content-length", Some(&message.body.len().to_string())),
+        (RECIPIENT, message.addressee()),
+    ];
+    connection.queue("SEND", &headers, &message.body);
 }

@@ -1,22 +1,22 @@
 //! Receiving. Every listener takes messages off the queue itself, so no other gets them.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::connection::{Connection, destination, explain};
+use super::connection::{Connection, Product, Target, explain};
 use super::frame::Frame;
-use super::{ActiveMq, RECIPIENT, SYNTAX};
+use super::{RECIPIENT, SYNTAX};
 use crate::address::RecipientReader;
+use crate::endpoint::Endpoint;
+use crate::read_ahead::{EARLY_BYTES, MessageSource, Tagged, spawn_listener, weight};
 use crate::socket::Purpose;
-use crate::wire::{MessageSource, Wire, spawn_listener};
+use crate::wire::Wire;
 use crate::{Delivery, Destination, Error, Fanout, Listener, Subscription};
 
-/// A queue that delivers nothing for this long is assumed to be empty.
-const DRAIN_IDLE_TIME: Duration = Duration::from_millis(300);
+/// How many bytes Artemis may send ahead of the acknowledgements. Its default is 10 KiB.
+const ARTEMIS_WINDOW: &str = "1048576";
 
 pub(super) async fn listen(
-    broker: &ActiveMq,
+    endpoint: &Endpoint,
     subscription: &Subscription,
 ) -> Result<Listener, Error> {
     let queues = SYNTAX.subscribed(subscription)?;
@@ -25,83 +25,114 @@ pub(super) async fn listen(
         .recipient
         .as_ref()
         .map(|id| format!("{RECIPIENT} = '{}'", id.replace('\'', "''")));
-    let mut connection = Connection::open(broker, Purpose::Listen).await?;
-    let mut early = VecDeque::new();
-    for (number, queue) in queues.iter().enumerate() {
+    let mut connection = Connection::open(endpoint, Purpose::Listen).await?;
+    connection.reader.max_message_bytes = subscription.max_bytes;
+    let mut receiver =
+        Receiver { connection, reader: SYNTAX.reader(&subscription.destinations), durable };
+    let (mut early, mut bytes) = (Vec::new(), 0);
+    for queue in &queues {
         let is_shared = |to: &Arc<Destination>| {
             to.fanout == Fanout::Each && SYNTAX.filter(to, None).as_ref() == Ok(queue)
         };
-        let (number, destination) = (number.to_string(), destination(queue));
-        let headers = [
-            ("id", Some(&*number)),
-            ("receipt", Some(&number)),
-            ("destination", Some(&destination)),
-            ("ack", Some(if durable { "client-individual" } else { "auto" })),
-            (
-                "selector",
-                selector.as_deref().filter(|_| subscription.destinations.iter().any(is_shared)),
-            ),
-        ];
-        connection.queue("SUBSCRIBE", &headers, b"");
-        loop {
-            let frame = connection.next().await?;
-            match &*frame.command {
+        let selector =
+            selector.as_deref().filter(|_| subscription.destinations.iter().any(is_shared));
+        let ack = if durable { "client-individual" } else { "auto" };
+        subscribe(&mut receiver.connection, queue, ack, selector);
+        while bytes < EARLY_BYTES {
+            let frame = receiver.connection.next().await?;
+            match frame.command {
                 "RECEIPT" => break,
-                "MESSAGE" => early.push_back(frame),
+                "MESSAGE" => early.push(receiver.delivery(frame)),
                 _ => return Err(explain(&frame, &format!("read the queue `{queue}`"))),
             }
+            bytes += early.last().map_or(0, |(delivery, _)| weight(delivery));
         }
     }
-    Ok(spawn_listener(Receiver {
-        connection,
-        early,
-        reader: SYNTAX.reader(&subscription.destinations),
-        durable,
-    }))
+    Ok(spawn_listener(receiver, early))
 }
 
-pub(super) async fn drain(
-    broker: &ActiveMq,
-    destinations: &[Arc<Destination>],
-) -> Result<(), Error> {
-    let mut listener = listen(broker, &Subscription::new(destinations.to_vec())).await?;
-    while let Ok(delivery) = tokio::time::timeout(DRAIN_IDLE_TIME, listener.next()).await {
-        delivery?;
+/// Subscribes with a selector that no message matches.
+pub(super) async fn check(endpoint: &Endpoint, subscription: &Subscription) -> Result<(), Error> {
+    let queues = SYNTAX.subscribed(subscription)?;
+    let mut connection = Connection::open(endpoint, Purpose::Listen).await?;
+    for queue in queues {
+        subscribe(&mut connection, &queue, "client", Some("1 = 0"));
+        let answer = connection.next().await?;
+        if answer.command != "RECEIPT" {
+            return Err(explain(&answer, &format!("read the queue `{queue}`")));
+        }
     }
     Ok(())
 }
 
+/// Asks for a receipt. The queue's name is the id of both.
+pub(super) fn subscribe(
+    connection: &mut Connection,
+    queue: &str,
+    ack: &str,
+    selector: Option<&str>,
+) {
+    let Target { destination, routing } = connection.product.target(queue);
+    let has_window = connection.product == Product::Artemis && ack != "auto";
+    let headers = [
+        ("id", Some(queue)),
+        ("receipt", Some(queue)),
+        ("destination", Some(&*destination)),
+        ("subscription-type", routing),
+        ("ack", Some(ack)),
+        ("consumer-window-size", has_window.then_some(ARTEMIS_WINDOW)),
+        ("selector", selector),
+    ];
+    connection.queue("SUBSCRIBE", &headers, b"");
+}
+
 struct Receiver {
     connection: Connection,
-    early: VecDeque<Frame>,
     reader: RecipientReader,
     durable: bool,
+}
+
+impl Receiver {
+    fn delivery(&self, frame: Frame) -> Tagged<String> {
+        let header = |name| frame.header(name).map(String::from);
+        let address = frame.header("destination").unwrap_or_default();
+        let address = address.strip_prefix("/queue/").unwrap_or(address).to_owned();
+        // Prefer the recipient in the address: the broker's permissions control who can write
+        // there, while a sender can set the property to anything. Artemis gives a topic no prefix.
+        let recipient = (self.reader.recipient(&address))
+            .or_else(|| self.reader.recipient(&format!("/topic/{address}")))
+            .or_else(|| header(RECIPIENT));
+        let (content_type, tag) = (header("content-type"), header("ack").filter(|_| self.durable));
+        let (bytes, most) = (frame.body_bytes, self.connection.reader.max_message_bytes);
+        let mut delivery = Delivery::new(address, recipient, content_type, frame.body);
+        delivery.unreadable =
+            (bytes > most).then(|| format!("it has {bytes} bytes, and the limit is {most}"));
+        (delivery, tag)
+    }
 }
 
 impl MessageSource for Receiver {
     /// The `ack` header.
     type Tag = String;
 
-    async fn next(&mut self) -> Result<(Delivery, Option<String>), Error> {
-        let frame = match self.early.pop_front() {
-            Some(frame) => frame,
-            None => self.connection.next().await?,
-        };
-        if frame.command != "MESSAGE" {
-            return Err(explain(&frame, "read the queue"));
+    async fn next(&mut self) -> Result<Tagged<String>, Error> {
+        loop {
+            let frame = self.connection.next().await?;
+            match frame.command {
+                "MESSAGE" => return Ok(self.delivery(frame)),
+                "RECEIPT" => {}
+                _ => return Err(explain(&frame, "read the queue")),
+            }
         }
-        let header = |name| frame.header(name).map(String::from);
-        let address = frame.header("destination").unwrap_or_default();
-        let address = address.strip_prefix("/queue/").unwrap_or(address).to_owned();
-        // Prefer the recipient in the address: the broker's permissions control who can write
-        // there, while a sender can set the property to anything.
-        let recipient = self.reader.recipient(&address).or_else(|| header(RECIPIENT));
-        let (content_type, tag) = (header("content-type"), header("ack").filter(|_| self.durable));
-        Ok((Delivery::new(address, recipient, content_type, frame.body), tag))
     }
 
     fn acknowledge(&mut self, tag: String) -> Result<(), Error> {
         self.connection.queue("ACK", &[("id", Some(&tag))], b"");
+        Ok(())
+    }
+
+    fn ping(&mut self) -> Result<(), Error> {
+        self.connection.ping();
         Ok(())
     }
 

@@ -1,18 +1,22 @@
-//! ActiveMQ Classic over STOMP 1.2: persistent messages to queues, sent in transactions.
+//! ActiveMQ Classic and Artemis over STOMP 1.2: persistent messages to queues.
 //!
-//! AMQP 1.0 would be slower: the broker answers every AMQP message, and syncs its journal before
-//! each answer even inside a transaction. With STOMP it answers only the commit.
+//! AMQP 1.0 would be slower on Classic, which answers every AMQP message, and syncs its journal
+//! before each answer even inside a transaction. With STOMP it answers only the commit.
 
+mod artemis;
 mod connection;
+mod drain;
 mod frame;
 mod link;
 mod listener;
+mod size_limit;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::connection::Connection;
+use self::connection::{Connection, Product};
+use self::size_limit::SizeLimit;
 use crate::address::Syntax;
 use crate::endpoint::Endpoint;
 use crate::socket::Purpose;
@@ -26,7 +30,7 @@ static SYNTAX: Syntax = Syntax::new('.', 1024)
 
 const CAPABILITIES: Capabilities = Capabilities {
     kind: "activemq",
-    durability: "persistent, in transactions; in the journal when confirmed, synced to disk by default",
+    durability: "persistent; in the journal when confirmed, synced to disk by default",
     separator: '.',
     addresses_singly: false,
     reports_unrouted: false,
@@ -41,13 +45,14 @@ const CAPABILITIES: Capabilities = Capabilities {
 const RECIPIENT: &str = "recipient";
 
 struct ActiveMq {
-    endpoint: Endpoint,
+    endpoint: Arc<Endpoint>,
+    size_limit: SizeLimit,
 }
 
 pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     endpoint.refuse_path()?;
     endpoint.refuse_container()?;
-    Ok(Arc::new(ActiveMq { endpoint }))
+    Ok(Arc::new(ActiveMq { endpoint: Arc::new(endpoint), size_limit: SizeLimit::default() }))
 }
 
 #[async_trait]
@@ -58,7 +63,8 @@ impl Broker for ActiveMq {
 
     async fn connect(&self, destinations: &[Arc<Destination>]) -> Result<Link, Error> {
         SYNTAX.check(destinations)?;
-        let mut connection = Connection::open(self, Purpose::Publish).await?;
+        self.size_limit.measure(&self.endpoint).await?;
+        let mut connection = Connection::open(&self.endpoint, Purpose::Publish).await?;
         if self.endpoint.declare {
             // A unit's queue is created by its first message.
             let fixed: Vec<_> =
@@ -68,13 +74,23 @@ impl Broker for ActiveMq {
                 .await
                 .map_err(Error::while_declaring)?;
         }
-        Ok(Link::spawn(connection.server.clone(), |outbox, answers| {
-            link::drive(connection, outbox, answers)
-        }))
+        let server = connection.server.clone();
+        Ok(match connection.product {
+            Product::Classic => Link::spawn(server, |outbox, answers| {
+                link::drive(connection, self.size_limit.clone(), outbox, answers)
+            }),
+            Product::Artemis => Link::spawn(server, |outbox, answers| {
+                artemis::drive(connection, self.endpoint.clone(), outbox, answers)
+            }),
+        })
     }
 
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {
-        listener::listen(self, subscription).await
+        listener::listen(&self.endpoint, subscription).await
+    }
+
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        listener::check(&self.endpoint, subscription).await.map(|()| Vec::new())
     }
 
     /// STOMP has no way to delete a queue, so they are emptied.
@@ -82,6 +98,6 @@ impl Broker for ActiveMq {
         if !self.endpoint.declare || destinations.is_empty() {
             return Ok(());
         }
-        listener::drain(self, destinations).await
+        drain::drain(&self.endpoint, &SYNTAX.filters(destinations, None)?).await
     }
 }

@@ -10,15 +10,19 @@ use uuid::Uuid;
 
 use super::Mqtt;
 use super::packets::Version;
+use super::reader::{Incoming, Reader};
 use crate::socket::{self, Purpose};
 use crate::wire::{Wire, WireEvent};
 use crate::{Error, ErrorKind};
 
 const KEEP_ALIVE_S: u16 = 30;
-/// How long the broker keeps a durable listener's messages while it is away.
+/// How long the broker is asked to keep a durable listener's messages while it is away.
 const SESSION_EXPIRY_S: u32 = 7 * 24 * 3600;
 /// The largest packet that MQTT allows.
 const MAX_PACKET_BYTES: u32 = (256 << 20) - 1;
+
+pub(super) const SIZE_HINT: &str =
+    "if it limits the size of packets, set `max_packet_size` to that";
 
 /// Who the client is to the broker.
 pub(super) struct Session {
@@ -41,8 +45,11 @@ impl Session {
 pub(super) struct Connection {
     /// How many unanswered messages the broker takes.
     pub receive_maximum: usize,
-    max_packet_bytes: u32,
-    version: Version,
+    pub max_packet_bytes: u32,
+    /// How long the broker keeps the session, if it has said.
+    session_expiry_s: Option<u32>,
+    pub version: Version,
+    pub reader: Reader,
     pub wire: Wire,
 }
 
@@ -57,7 +64,9 @@ impl Connection {
         let mut connection = Self {
             receive_maximum: 4096,
             max_packet_bytes: MAX_PACKET_BYTES,
+            session_expiry_s: None,
             version: *version,
+            reader: Reader::new(*version),
             wire,
         };
         let properties = ConnectProperties {
@@ -78,9 +87,12 @@ impl Connection {
             .as_ref()
             .map(|user| Login::new(user, endpoint.password.as_deref().unwrap_or("")));
         connection.queue(Packet::Connect(connect, None, login)).map_err(Error::settings)?;
+        if let Some(most) = broker.max_packet_size {
+            connection.max_packet_bytes = most.get().min(MAX_PACKET_BYTES);
+        }
 
         let connected = match connection.next().await {
-            Ok(Packet::ConnAck(ack)) => connection.apply_connack(ack),
+            Ok(Incoming::Packet(Packet::ConnAck(ack))) => connection.apply_connack(ack),
             Ok(_) => Err(Error::lost("it did not answer as an MQTT server")),
             Err(error) => Err(socket::before_handshake(endpoint, error)),
         };
@@ -116,43 +128,66 @@ impl Connection {
         self.receive_maximum =
             limits.receive_max.map_or(self.receive_maximum, |most| most.max(1).into());
         self.max_packet_bytes =
-            limits.max_packet_size.map_or(MAX_PACKET_BYTES, |most| most.min(MAX_PACKET_BYTES));
+            limits.max_packet_size.unwrap_or(u32::MAX).min(self.max_packet_bytes);
+        self.session_expiry_s = limits.session_expiry_interval;
         if let Some(seconds @ 1..KEEP_ALIVE_S) = limits.server_keep_alive {
             self.wire.keep_alive(Duration::from_secs(seconds.into()));
         }
         Ok(())
     }
 
+    /// For a persistent session that the broker will not keep for as long as it was asked to.
+    pub(super) fn short_session_warning(&self) -> Option<String> {
+        let kept = match self.session_expiry_s.filter(|seconds| *seconds < SESSION_EXPIRY_S)? {
+            seconds @ 3600.. if seconds % 3600 == 0 => format!("{} h", seconds / 3600),
+            seconds => format!("{seconds} s"),
+        };
+        Some(format!(
+            "the broker keeps a session for only {kept}, not the 7 days asked for, and drops its \
+             messages if nobody listens for that long; raise its limit on session expiry"
+        ))
+    }
+
+    pub(super) fn ping(&mut self) -> Result<(), Error> {
+        self.queue(Packet::PingReq(PingReq)).map_err(Error::lost)
+    }
+
+    /// It fails if the packet is too large for the broker.
     pub(super) fn queue(&mut self, packet: Packet) -> Result<(), String> {
         self.version.write(packet, self.wire.output(), self.max_packet_bytes)
     }
 
     /// The next packet, if it has been read already.
-    pub(super) fn buffered(&mut self) -> Result<Option<Packet>, Error> {
+    pub(super) fn buffered(&mut self) -> Result<Option<Incoming>, Error> {
         match self
-            .version
+            .reader
             .read(&mut self.wire.input)
             .map_err(|cause| Error::lost(format!("it sent bad MQTT: {cause}")))?
         {
-            Some(Packet::Disconnect(disconnect)) => Err(match disconnect.reason_code {
-                DisconnectReasonCode::NotAuthorized => {
-                    Error::denied("use this topic", "it closed the connection")
-                }
-                DisconnectReasonCode::QuotaExceeded => Error::full("quota exceeded"),
-                reason => Error::lost(format!("{reason:?}")),
-            }),
+            Some(Incoming::Packet(Packet::Disconnect(disconnect))) => {
+                Err(match disconnect.reason_code {
+                    DisconnectReasonCode::NotAuthorized => {
+                        Error::denied("use this topic", "it closed the connection")
+                    }
+                    DisconnectReasonCode::QuotaExceeded => Error::full("quota exceeded"),
+                    DisconnectReasonCode::PacketTooLarge => {
+                        Error::lost("a packet was too large").with_hint(SIZE_HINT)
+                    }
+                    reason => Error::lost(format!("{reason:?}")),
+                })
+            }
             packet => Ok(packet),
         }
     }
 
     /// Waits for a packet, and meanwhile writes what is queued. It is cancel-safe.
-    pub(super) async fn next(&mut self) -> Result<Packet, Error> {
+    pub(super) async fn next(&mut self) -> Result<Incoming, Error> {
         loop {
             if let Some(packet) = self.buffered()? {
                 return Ok(packet);
             }
             if self.wire.write_and_read().await? == WireEvent::PingDue {
-                self.queue(Packet::PingReq(PingReq)).map_err(Error::lost)?;
+                self.ping()?;
             }
         }
     }

@@ -6,9 +6,14 @@ use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{Packet, PubAckReason, Publish, PublishProperties};
 
 use super::SYNTAX;
-use super::connection::Connection;
+use super::connection::{Connection, SIZE_HINT};
+use super::packets::Version;
+use super::reader::Incoming;
 use crate::link::{Answers, Outbox};
 use crate::{CONTENT_TYPE, Error, Message, Outcome};
+
+/// The reason code that Mosquitto gives for a message over its `message_size_limit`.
+const PACKET_TOO_LARGE: u8 = 0x95;
 
 pub(super) async fn drive(
     mut connection: Connection,
@@ -28,8 +33,15 @@ pub(super) async fn drive(
                 pkid = pkid % u16::MAX + 1;
                 sent.contains_key(&pkid)
             } {}
-            match publish(&message, pkid).and_then(|packet| connection.queue(packet)) {
-                Ok(()) => drop(sent.insert(pkid, message)),
+            match publish(&message, pkid).map(|packet| connection.queue(packet)) {
+                Ok(Ok(())) => drop(sent.insert(pkid, message)),
+                Ok(Err(_)) => {
+                    let most = connection.max_packet_bytes;
+                    answers.too_large(
+                        message.ticket,
+                        format!("it takes packets of up to {most} bytes"),
+                    );
+                }
                 Err(why) => answers.give(message.ticket, Outcome::Refused(why)),
             }
         }
@@ -39,18 +51,43 @@ pub(super) async fn drive(
                 None => return Ok(()),
             },
             packet = connection.next() => {
+                // Under MQTT 3.1.1 a broker can refuse a message only by closing the connection.
+                let may_be_refusal = connection.version == Version::Three && !sent.is_empty();
+                let packet = packet.map_err(|it| if may_be_refusal { it.with_hint(SIZE_HINT) } else { it });
                 // Handle every packet that has been read, so that the next messages go out in one
                 // write.
                 let mut next = Some(packet?);
                 while let Some(packet) = next {
-                    if let Packet::PubAck(ack) = packet && let Some(message) = sent.remove(&ack.pkid) {
-                        answers.give(message.ticket, outcome(ack.reason, &message));
-                    }
+                    answer(packet, &mut sent, &answers);
                     next = connection.buffered()?;
                 }
             }
         }
     }
+}
+
+fn answer(packet: Incoming, sent: &mut HashMap<u16, Message>, answers: &Answers) {
+    let (pkid, reason) = match packet {
+        Incoming::Packet(Packet::PubAck(ack)) => (ack.pkid, Ok(ack.reason)),
+        Incoming::Refusal { pkid, code } => (pkid, Err(code)),
+        _ => return,
+    };
+    let Some(message) = sent.remove(&pkid) else { return };
+    match reason {
+        Ok(reason) => answers.give(message.ticket, outcome(reason, &message)),
+        Err(PACKET_TOO_LARGE) => answers.too_large(
+            message.ticket,
+            format!("it refused a message of {} bytes", message.body.len()),
+        ),
+        Err(code) => {
+            let error = Error::other(action(&message), format!("reason code {code:#04x}"));
+            answers.give(message.ticket, Outcome::Retry(error));
+        }
+    }
+}
+
+fn action(message: &Message) -> String {
+    format!("publish to `{}`", message.to.name(SYNTAX.separator))
 }
 
 fn publish(message: &Message, pkid: u16) -> Result<Packet, String> {
@@ -71,7 +108,7 @@ fn publish(message: &Message, pkid: u16) -> Result<Packet, String> {
 }
 
 fn outcome(reason: PubAckReason, message: &Message) -> Outcome {
-    let action = || format!("publish to `{}`", message.to.name(SYNTAX.separator));
+    let action = || action(message);
     match reason {
         PubAckReason::Success => Outcome::Confirmed,
         PubAckReason::NoMatchingSubscribers => Outcome::Unrouted,

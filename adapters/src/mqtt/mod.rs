@@ -7,7 +7,9 @@ mod connection;
 mod link;
 mod listener;
 mod packets;
+mod reader;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -27,6 +29,8 @@ static SYNTAX: Syntax = Syntax::new('/', u16::MAX as usize)
 struct Mqtt {
     endpoint: Endpoint,
     version: Version,
+    /// For a broker that does not announce its limit, as none can under MQTT 3.1.1.
+    max_packet_size: Option<NonZeroU32>,
     capabilities: Capabilities,
     durables: DurableSubscriptions,
 }
@@ -35,6 +39,7 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     endpoint.refuse_path()?;
     endpoint.refuse_container()?;
     let version = endpoint.option("mqtt_version", r#""5" or "3.1.1""#)?.unwrap_or(Version::Five);
+    let max_packet_size = endpoint.option("max_packet_size", "a number of bytes")?;
     let five = version == Version::Five;
     let capabilities = Capabilities {
         kind: "mqtt",
@@ -51,6 +56,7 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     Ok(Arc::new(Mqtt {
         endpoint,
         version,
+        max_packet_size,
         capabilities,
         durables: DurableSubscriptions::default(),
     }))
@@ -71,6 +77,10 @@ impl Broker for Mqtt {
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {
         self.durables.record(subscription);
         listener::listen(self, subscription).await
+    }
+
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        listener::check(self, subscription).await
     }
 
     async fn remove(&self, destinations: &[Arc<Destination>]) -> Result<(), Error> {

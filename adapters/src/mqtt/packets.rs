@@ -7,9 +7,6 @@ use bytes::BytesMut;
 use rumqttc::mqttbytes::{self as old, v4};
 use rumqttc::v5::mqttbytes::{self as new, v5};
 
-/// The largest packet that is accepted.
-const MAX_PACKET_BYTES: u32 = 64 << 20;
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Version {
     Five,
@@ -29,17 +26,13 @@ impl FromStr for Version {
 }
 
 impl Version {
-    /// Takes the next packet off `input`, if it is all there.
-    pub(super) fn read(self, input: &mut BytesMut) -> Result<Option<v5::Packet>, String> {
+    /// Parses one whole packet.
+    pub(super) fn read(self, packet: &mut BytesMut) -> Result<v5::Packet, String> {
         match self {
-            Self::Five => match v5::Packet::read(input, Some(MAX_PACKET_BYTES)) {
-                Err(new::Error::InsufficientBytes(_)) => Ok(None),
-                read => read.map(Some).map_err(|cause| cause.to_string()),
-            },
-            Self::Three => match v4::Packet::read(input, MAX_PACKET_BYTES as usize) {
-                Err(old::Error::InsufficientBytes(_)) => Ok(None),
-                read => to_v5(read.map_err(|cause| cause.to_string())?).map(Some),
-            },
+            Self::Five => v5::Packet::read(packet, None).map_err(|cause| cause.to_string()),
+            Self::Three => {
+                to_v5(v4::Packet::read(packet, usize::MAX).map_err(|cause| cause.to_string())?)
+            }
         }
     }
 
