@@ -1,5 +1,6 @@
 //! `hailer check`: tries what `serve` would need, and says what is wrong and how to fix it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -9,7 +10,7 @@ use serde_json::json;
 
 use super::output::{columns, print_line};
 use crate::delivery::probe;
-use crate::ingest::feeds;
+use crate::ingest::{feeds, inlets};
 use crate::platform::{db, http};
 use crate::server::Config;
 
@@ -28,6 +29,7 @@ pub(super) async fn run(
     as_json: bool,
     adapters: Adapters,
 ) -> anyhow::Result<()> {
+    let mut warnings = BTreeMap::new();
     let findings = match Config::load_with(arguments.config.as_deref(), adapters) {
         Ok(config) => {
             let read =
@@ -35,14 +37,14 @@ pub(super) async fn run(
                     format!("{} is valid", path.display())
                 });
             let mut findings = vec![("configuration".to_owned(), Ok(read))];
-            findings.extend(check_all(&config).await?);
+            findings.extend(check_all(&config, &mut warnings).await?);
             findings
         }
         Err(error) => vec![("configuration".into(), Err(error))],
     };
     let failed = findings.iter().filter(|(_, found)| found.is_err()).count();
     let checks = findings.into_iter().map(|(name, found)| {
-        json!({"name": name, "ok": found.is_ok(), "detail": found.unwrap_or_else(|error| format!("{error:#}"))})
+        json!({"name": name, "ok": found.is_ok(), "warnings": warnings.get(&name).unwrap_or(&Vec::new()), "detail": found.unwrap_or_else(|error| format!("{error:#}"))})
     });
     let report = json!({"ok": failed == 0, "checks": checks.collect::<Vec<_>>()});
     match as_json {
@@ -52,11 +54,18 @@ pub(super) async fn run(
             &[("CHECK", "/name"), ("OK", "/ok"), ("DETAIL", "/detail")],
         )),
     }
+    for (name, warnings) in warnings.iter().filter(|_| !as_json) {
+        warnings.iter().for_each(|warning| print_line(format!("warning: {name}: {warning}")));
+    }
     anyhow::ensure!(failed == 0, "{failed} of the checks failed");
     Ok(())
 }
 
-async fn check_all(config: &Config) -> anyhow::Result<Vec<Finding>> {
+/// Adds to `warnings`, by the name of the check.
+async fn check_all(
+    config: &Config,
+    warnings: &mut BTreeMap<String, Vec<String>>,
+) -> anyhow::Result<Vec<Finding>> {
     let outlets = config.outlets()?;
     let probes = outlets
         .iter()
@@ -69,6 +78,25 @@ async fn check_all(config: &Config) -> anyhow::Result<Vec<Finding>> {
         tokio::join!(db::check::run(&config.database), join_all(probes), join_all(fetches));
     let mut findings =
         vec![("database".to_owned(), database), ("http".into(), http_settings(config).await)];
+    // After the probes, which declare what an inlet may need.
+    let inlets = inlets::read_all(&config.inlets, &outlets, config.has_events())?;
+    let inlets = inlets.iter().map(async |inlet| {
+        let found = inlet
+            .check()
+            .await
+            .map(|warnings| ("no fault was found, without reading a message".to_owned(), warnings));
+        (format!("inlets.{}", inlet.name), found.map_err(anyhow::Error::from))
+    });
+    let brokers: Vec<Finding> = (brokers.into_iter().chain(join_all(inlets).await))
+        .map(|(name, found)| {
+            let (found, warned) = found.map_or_else(
+                |error| (Err(error), Vec::new()),
+                |(found, warned)| (Ok(found), warned),
+            );
+            warnings.insert(name.clone(), warned);
+            (name, found)
+        })
+        .collect();
     if brokers.is_empty() {
         let found = embedded::check().context("none is configured");
         let said = "none is configured, so `serve` runs an embedded MQTT broker";

@@ -24,6 +24,7 @@ impl Command {
                     ("UP", "/up"),
                     ("SET ASIDE", "/set_aside"),
                     ("CAUSE", "/cause"),
+                    ("WARNINGS", "/warnings"),
                 ];
                 let answer = client.call(client.request(Method::GET, &["inlets"])).await?;
                 client.show(&answer, |answer| columns(&answer["inlets"], &shown));

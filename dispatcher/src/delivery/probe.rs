@@ -11,8 +11,8 @@ use super::{Channel, Outlet};
 
 const RECIPIENT: &str = "hailer-check";
 
-/// Connects as a lane would, sends the probe, and says what came of it.
-pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<String> {
+/// Connects as a lane would, sends the probe, and says what came of it, with any warnings.
+pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<(String, Vec<String>)> {
     let mut link = outlet.connect().await?;
     let message = message(outlet);
     let address = message.to.name(outlet.broker.capabilities().separator);
@@ -21,10 +21,10 @@ pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<String> {
     outlet.with_timeout(link.answers(&mut answers)).await?;
 
     let server = link.server().unwrap_or("the broker");
-    match answers.pop().map(|answer| answer.outcome) {
-        Some(Outcome::Confirmed) => Ok(format!("{server} confirmed a drill probe on `{address}`")),
+    let found = match answers.pop().map(|answer| answer.outcome) {
+        Some(Outcome::Confirmed) => format!("{server} confirmed a drill probe on `{address}`"),
         Some(Outcome::Unrouted) => {
-            Ok(format!("{server} took a drill probe on `{address}`, where nobody listens for it"))
+            format!("{server} took a drill probe on `{address}`, where nobody listens for it")
         }
         Some(Outcome::Retry(error)) => {
             bail!(
@@ -35,7 +35,8 @@ pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<String> {
             bail!("connected, but the drill probe on `{address}` was refused: {why}")
         }
         None => bail!("connected, but the drill probe was not answered"),
-    }
+    };
+    Ok((found, link.warnings()))
 }
 
 fn message(outlet: &Outlet) -> Message {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Inlet;
+use super::consume::MAX_MESSAGE_BYTES;
 use crate::delivery::{Outlet, Outlets};
 use crate::platform::access::{Caller, Role};
 use crate::platform::is_name;
@@ -106,10 +107,12 @@ impl Inlet {
         let queue = config.queue.clone().unwrap_or_else(|| format!("{prefix}hailer-inlet-{name}"));
         ensure!((1..=200).contains(&queue.len()), "queue: must have 1 to 200 bytes");
         let role = if config.kind == Kind::Alerts { Role::Sender } else { Role::Reporter };
+        let mut subscription =
+            Subscription::new(vec![Arc::new(destination(config, outlet)?)]).durable(queue);
+        subscription.max_bytes = MAX_MESSAGE_BYTES;
         Ok(Self {
             name: name.to_owned(),
-            subscription: Subscription::new(vec![Arc::new(destination(config, outlet)?)])
-                .durable(queue),
+            subscription,
             caller: Caller {
                 drills_only: config.drills_only,
                 ..Caller::internal(format!("inlet:{name}"), role)

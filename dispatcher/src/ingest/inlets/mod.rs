@@ -19,7 +19,7 @@ mod trackers;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hailer_adapters::Subscription;
+use hailer_adapters::{Error, Subscription};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -43,12 +43,19 @@ const START_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One configured inlet.
 pub(crate) struct Inlet {
-    name: String,
+    pub name: String,
     config: InletConfig,
     outlet: Arc<Outlet>,
     subscription: Subscription,
     /// Its name in the audit trail, and what it may do.
     caller: Caller,
+}
+
+impl Inlet {
+    /// Looks for what would keep it from listening, without reading a message, and gives any warnings.
+    pub async fn check(&self) -> Result<Vec<String>, Error> {
+        self.outlet.with_timeout(self.outlet.broker.check_subscription(&self.subscription)).await
+    }
 }
 
 /// One inlet's share of the metrics.

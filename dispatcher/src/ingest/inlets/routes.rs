@@ -24,10 +24,12 @@ struct InletHealth {
     name: String,
     kind: Kind,
     address: String,
-    /// Some dispatcher is listening.
+    /// Some dispatcher is reading it.
     up: bool,
     /// Why none is.
     cause: Option<String>,
+    /// What works but should be mended, such as a broker that keeps its messages only briefly.
+    warnings: Vec<String>,
     /// How many messages are in the list of those set aside.
     set_aside: i64,
 }
@@ -47,12 +49,13 @@ async fn list_inlets(State(inlets): State<Inlets>, caller: Caller) -> Result<Jso
         let query = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM inlets WHERE name = $1 AND listening AND expires_at > now()),
                     (SELECT cause FROM inlets WHERE name = $1),
+                    coalesce((SELECT warnings FROM inlets WHERE name = $1), '{}'),
                     (SELECT count(*) FROM set_aside WHERE inlet = $1)",
         );
-        let (up, cause, set_aside): (bool, Option<String>, _) =
+        let (up, cause, warnings, set_aside): (bool, Option<String>, _, _) =
             query.bind(name).fetch_one(&inlets.db).await?;
         let (name, address, cause) = (name.clone(), config.address.clone(), cause.filter(|_| !up));
-        list.push(InletHealth { name, kind: config.kind, address, up, cause, set_aside });
+        list.push(InletHealth { name, kind: config.kind, address, up, cause, warnings, set_aside });
     }
     Ok(Json(InletList { inlets: list }))
 }

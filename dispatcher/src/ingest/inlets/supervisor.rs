@@ -10,16 +10,21 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use hailer_adapters::Error;
-use tokio::sync::oneshot;
+use parking_lot::Mutex;
+use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Inlet, InletMetrics, Inlets, consume};
+use super::consume::Consumer;
+use super::{Inlet, InletMetrics, Inlets};
 use crate::platform::lease::{Lease, LeaseTable, TERM};
 use crate::platform::problem::Result;
 use crate::platform::tasks::{Task, TaskOptions};
 use crate::platform::{Platform, db};
 
 const POLL_EVERY: Duration = Duration::from_millis(500);
+/// After a subscription has failed, the next counts as up once it has taken a message or lasted
+/// this long, because the same fault may be waiting for it.
+const PROVEN_AFTER: Duration = Duration::from_secs(5);
 
 static INLETS: LeaseTable = LeaseTable {
     table: "inlets",
@@ -52,6 +57,8 @@ pub(super) fn start(
             stopping: platform.tasks.stopping.clone(),
             has_tried: has_tried.take(),
             last_cause: None,
+            last_read_error: Mutex::default(),
+            warnings: Mutex::default(),
         }
     });
     first_try
@@ -67,6 +74,9 @@ struct InletTask {
     /// Dropped after the first attempt to listen.
     has_tried: Option<oneshot::Sender<()>>,
     last_cause: Option<String>,
+    /// What ended the last round, if that had begun to listen.
+    last_read_error: Mutex<Option<String>>,
+    warnings: Mutex<Vec<String>>,
 }
 
 impl Task for InletTask {
@@ -116,26 +126,66 @@ impl InletTask {
 
     async fn read(&self, has_tried: Option<oneshot::Sender<()>>) -> Result<Infallible, Error> {
         let Inlet { outlet, subscription, name, .. } = &*self.inlet;
+        let doubt = self.last_read_error.lock().take();
         let mut listener = outlet.with_timeout(outlet.broker.listen(subscription)).await?;
-        self.metrics.listening.set(1);
-        // Retrying here delays nothing, because messages cannot be handled without the database.
-        while self.record(true, None).await.is_err() {
-            tokio::time::sleep(POLL_EVERY).await;
+        let known = std::mem::replace(&mut *self.warnings.lock(), listener.warnings().to_vec());
+        for warning in listener.warnings().iter().filter(|warning| !known.contains(warning)) {
+            tracing::warn!(inlet = name, "{warning}");
         }
-        drop(has_tried);
-        tracing::info!(inlet = name, "listening");
+
+        let (trouble, troubles) = watch::channel(doubt.clone());
+        let Self { inlets, inlet, metrics, .. } = self;
+        let consumer = Consumer { inlets, inlet, metrics, trouble: &trouble };
+        let consuming = async {
+            loop {
+                if let Err(error) = consumer.next(&mut listener).await {
+                    return error;
+                }
+            }
+        };
+        let proving = async {
+            tokio::time::sleep(PROVEN_AFTER).await;
+            trouble.send_if_modified(|now| *now == doubt && now.take().is_some());
+            std::future::pending().await
+        };
+        let error = tokio::select! {
+            error = consuming => error,
+            never = proving => never,
+            never = self.show_health(troubles, has_tried) => match never {},
+        };
+        *self.last_read_error.lock() = Some(error.to_string());
+        Err(error)
+    }
+
+    /// Keeps the metric and the stored health in step with `trouble`.
+    async fn show_health(
+        &self,
+        mut trouble: watch::Receiver<Option<String>>,
+        mut has_tried: Option<oneshot::Sender<()>>,
+    ) -> Infallible {
         loop {
-            consume::next(&self.inlets, &self.inlet, &self.metrics, &mut listener).await?;
+            let cause = trouble.borrow_and_update().clone();
+            if self.metrics.listening.set(cause.is_none().into()) == 0 && cause.is_none() {
+                tracing::info!(inlet = self.inlet.name, "listening");
+            }
+            if self.record(cause.is_none(), cause.as_deref()).await.is_err() {
+                tokio::time::sleep(POLL_EVERY).await;
+                continue;
+            }
+            drop(has_tried.take());
+            // The sender outlives this.
+            let _ = trouble.changed().await;
         }
     }
 
     /// Stores the inlet's health, so that any dispatcher can show it.
     async fn record(&self, listening: bool, cause: Option<&str>) -> Result<()> {
         let update = sqlx::query(
-            "UPDATE inlets SET listening = $3, cause = $4 WHERE name = $1 AND holder = $2",
+            "UPDATE inlets SET listening = $3, cause = $4, warnings = $5 WHERE name = $1 AND holder = $2",
         );
         let update =
             update.bind(&self.inlet.name).bind(&*self.instance).bind(listening).bind(cause);
+        let update = update.bind(self.warnings.lock().clone());
         db::with_timeout(update.execute(&self.inlets.db)).await.map(drop)
     }
 }
