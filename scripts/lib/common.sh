@@ -127,7 +127,7 @@ jars_of() { cached_folder "$1" "deploy/$1/pom.xml"; }
 
 # need_jars NAME: resolves deploy/NAME/pom.xml into the cache, whole or not at all.
 need_jars() {
-  local jars partial
+  local jars partial archive
   jars=$(jars_of "$1")
   [[ -d $jars ]] && return
   need maven
@@ -142,9 +142,26 @@ need_jars() {
   if [[ -f $root/deploy/$1/Launch.java ]]; then
     javac -proc:none -cp "$partial/${jars##*/}/*" -d "$partial/${jars##*/}" "$root/deploy/$1/Launch.java" >&2
   fi
+  for archive in "$partial/${jars##*/}"/*.tar.gz; do
+    if [[ -f $archive ]]; then tar -xzf "$archive" -C "${archive%/*}" --strip-components=1 && rm "$archive"; fi
+  done
   # Another run may have got there first, which is as good.
   mv "$partial/${jars##*/}" "$cache/" 2>/dev/null || [[ -d $jars ]]
   rm -rf "$partial"
+}
+
+# need_rabbitmq4: installs RabbitMQ 4, which Debian lacks, from conda-forge into the cache.
+rabbitmq4=$cache/rabbitmq-4
+need_rabbitmq4() {
+  mkdir -p "$cache"
+  (
+    if has flock; then flock 8; fi
+    # This record is written once the package's files are in place.
+    compgen -G "$rabbitmq4/conda-meta/rabbitmq-server-*.json" >/dev/null && exit
+    has micromamba || die "missing: micromamba, which fetches RabbitMQ 4. See https://mamba.readthedocs.io"
+    say "Fetching RabbitMQ 4 from conda-forge"
+    micromamba create -q -y -p "$rabbitmq4" --override-channels -c conda-forge rabbitmq-server=4.2 >&2
+  ) 8<"$cache"
 }
 
 # with_servers: starts a set of servers that lasts as long as this script, and exports their URLs.

@@ -13,6 +13,8 @@ url_line() {
     kafka) echo "KAFKA_URL=kafka://127.0.0.1:$port" ;;
     nats) echo "NATS_URL=nats://127.0.0.1:$port" ;;
     mqtt) echo "MQTT_URL=mqtt://127.0.0.1:$port" ;;
+    rabbitmq4) echo "RABBITMQ4_URL=amqp://hailer:hailer@127.0.0.1:$port/%2f" ;;
+    artemis) echo "ARTEMIS_URL=activemq://hailer:hailer@127.0.0.1:$port" ;;
     activemq) echo "ACTIVEMQ_URL=activemq://127.0.0.1:$port" ;;
   esac
 }
@@ -56,6 +58,9 @@ run_rabbitmq() {
   exec rabbitmq-server -services_folder "$dir/"
 }
 ready_rabbitmq() { logged 'Server startup complete'; }
+
+run_rabbitmq4() { PATH=$rabbitmq4/lib/rabbitmq/sbin:$rabbitmq4/bin:$PATH && run_rabbitmq; }
+ready_rabbitmq4() { ready_rabbitmq; }
 
 run_mqtt() {
   {
@@ -111,3 +116,17 @@ run_activemq() {
   exec "${java[@]}" -Dactivemq.data="$dir/data" -Dlisten.address="127.0.0.1:$port" Launch activemq.xml
 }
 ready_activemq() { logged 'Apache ActiveMQ .* started'; }
+
+# As `artemis create` makes it, with one port for all protocols.
+run_artemis() {
+  if [[ ! -f $dir/instance/bin/artemis ]]; then
+    "$(jars_of artemis)/bin/artemis" create "$dir/instance" --force --silent --user hailer --password hailer \
+      --require-login --host 127.0.0.1 --default-port "$port" --no-{amqp,hornetq,mqtt,stomp}-acceptor \
+      --no-web --no-autotune --nio
+  fi
+  # It would otherwise take no message on a disk that is nine tenths full.
+  { echo 'maxDiskUsage=100'; extra_settings; } >"$dir/instance/etc/broker.properties"
+  JAVA_ARGS="-Xms128m -Xmx768m -Djava.net.preferIPv4Stack=true -Dlog4j2.disableJmx=true ${HAILER_JAVA_OPTIONS:-}" \
+    exec "$dir/instance/bin/artemis" run
+}
+ready_artemis() { logged 'Server is now active'; }

@@ -16,6 +16,8 @@ use crate::{Kind, free_port, root, run, until};
 /// A private server, run by `scripts/services` on the same settings as the shared one.
 pub struct Server {
     kind: Kind,
+    /// As `scripts/services` spells it.
+    name: &'static str,
     state: TempDir,
     ports: [u16; 3],
     url: String,
@@ -33,21 +35,26 @@ impl Server {
 
     /// Chooses its folder and ports, so that it can be given settings before [`up`](Self::up).
     pub fn prepare(kind: Kind) -> Self {
+        Self::prepare_as(kind, kind.name())
+    }
+
+    /// The same for another product or version of `kind`: `artemis` or `rabbitmq4`.
+    pub fn prepare_as(kind: Kind, name: &'static str) -> Self {
         // Not under TMPDIR, which the user that Postgres runs as may be unable to enter.
         let state = tempfile::Builder::new().prefix("hailer-test-").tempdir_in("/tmp").unwrap();
         fs::set_permissions(&state, fs::Permissions::from_mode(0o711)).unwrap();
-        fs::create_dir(state.path().join(kind.name())).unwrap();
+        fs::create_dir(state.path().join(name)).unwrap();
         let undertaker = std::process::Command::new("sh")
             .args(["-c", r#"read -r _; exec "$0" down "$1""#])
             .arg(root().join("scripts/services"))
-            .arg(kind.name())
+            .arg(name)
             .env("HAILER_SERVICES_DIR", state.path())
             .stdin(Stdio::piped())
             .process_group(0)
             .spawn()
             .expect("sh runs");
         let ports = [free_port(), free_port(), free_port()];
-        let server = Self { kind, state, ports, url: String::new(), undertaker };
+        let server = Self { kind, name, state, ports, url: String::new(), undertaker };
         server.write("ports", &format!("{} {} {}\n", ports[0], ports[1], ports[2]));
         if kind == Kind::Kafka {
             // A killed broker cannot register again until its old session has run out.
@@ -58,7 +65,7 @@ impl Server {
 
     /// Its own folder, which is also its working directory.
     pub fn folder(&self) -> PathBuf {
-        self.state.path().join(self.kind.name())
+        self.state.path().join(self.name)
     }
 
     /// Puts a file in its folder.
@@ -78,7 +85,7 @@ impl Server {
     /// Starts it, on the same port and data as before, and waits until it serves.
     pub async fn up(&mut self) {
         let mut command = Command::new(root().join("scripts/services"));
-        command.args(["up", self.kind.name()]).env("HAILER_SERVICES_DIR", self.state.path());
+        command.args(["up", self.name]).env("HAILER_SERVICES_DIR", self.state.path());
         // It lives for seconds, so a quick start matters more than top speed.
         command.env("HAILER_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
         let line = run(&mut command).await.ok().stdout;
@@ -165,7 +172,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("--- the log of the private {} ---\n{}", self.kind, tail(&self.log()));
+            eprintln!("--- the log of the private {} ---\n{}", self.name, tail(&self.log()));
         }
         // Waiting closes its input first.
         let _ = self.undertaker.wait();
