@@ -79,7 +79,7 @@ impl Events {
         let metrics = &platform.metrics;
         Self {
             setup: Arc::new(setup),
-            db: db::pool(&platform.db.connect_options(), 8),
+            db: platform.database.pool(8, db::PoolSettings::default()),
             signals: platform.signals.clone(),
             outbox: platform.outbox,
             lanes: lanes.clone(),

@@ -3,6 +3,7 @@
 
 pub(crate) mod access;
 pub(crate) mod db;
+pub(crate) mod expand;
 pub(crate) mod http;
 pub(crate) mod lease;
 pub(crate) mod metrics;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use sqlx::PgPool;
 
+use db::Database;
 use metrics::Metrics;
 use outbox::Outbox;
 use priority::PriorityGate;
@@ -27,6 +29,8 @@ use tasks::Tasks;
 /// The shared services of one dispatcher. A feature copies those that it needs when it is built.
 #[derive(Clone)]
 pub(crate) struct Platform {
+    /// Where every pool comes from.
+    pub database: Database,
     /// For requests and background work.
     pub db: PgPool,
     /// For the lanes and the mirror, so that a flood of requests cannot hold up a warning.
@@ -43,13 +47,13 @@ pub(crate) struct Platform {
 }
 
 impl Platform {
-    /// `installation` is the id of the database that both pools lead to.
-    pub fn new(db: PgPool, priority_db: PgPool, installation: &str, outbox: Outbox) -> Self {
+    pub fn new(database: Database, db: PgPool, priority_db: PgPool, outbox: Outbox) -> Self {
         let (signals, metrics) = (Signals::default(), Metrics::default());
         Self {
             db,
             priority_db,
-            source: format!("/hailer/{installation}").into(),
+            source: format!("/hailer/{}", database.installation()).into(),
+            database,
             instance: lease::new_holder(),
             tasks: Tasks::new(&signals, &metrics),
             signals,

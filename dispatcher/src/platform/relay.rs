@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use sqlx::postgres::{PgListener, PgPoolOptions};
+use sqlx::postgres::PgListener;
 
-use super::problem::Result;
+use super::problem::{Problem, Result};
 use super::tasks::{Task, TaskOptions};
 use super::{Platform, db};
 
@@ -38,14 +38,15 @@ struct Receiver(Platform);
 
 impl Task for Receiver {
     async fn round(&mut self) -> Result<Duration> {
-        let Platform { signals, instance, db, .. } = &self.0;
-        let own_connection = PgPoolOptions::new()
-            .max_connections(1)
-            .connect_lazy_with((*db.connect_options()).clone());
+        let Platform { signals, instance, database, .. } = &self.0;
+        let own_connection = database.single_connection();
         let mut listener = db::with_timeout(PgListener::connect_with(&own_connection)).await?;
+        // The next round reconnects, because the primary may be elsewhere by then.
+        listener.eager_reconnect(false);
         db::with_timeout(listener.listen("hailer")).await?;
-        while let Ok(notification) = tokio::time::timeout(IDLE_TIMEOUT, listener.recv()).await {
-            let notification = notification?;
+        while let Ok(notification) = tokio::time::timeout(IDLE_TIMEOUT, listener.try_recv()).await {
+            let lost = || Problem::unavailable("the connection was closed");
+            let notification = notification?.ok_or_else(lost)?;
             let mut words = notification.payload().split(' ');
             if words.next() != Some(instance) {
                 words.for_each(|name| signals.wake(name));

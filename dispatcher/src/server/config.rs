@@ -10,7 +10,6 @@ use hailer_core::{HazardSettings, Hazards, TierSettings};
 use serde::Deserialize;
 
 use super::console::ConsoleConfig;
-use super::expand;
 use crate::alerts::{AlertsConfig, Phrases, PhrasesConfig};
 use crate::delivery::config::{BrokerConfig, FailoverConfig};
 use crate::delivery::standing_test::StandingTestConfig;
@@ -20,6 +19,7 @@ use crate::ingest::cap::CapConfig;
 use crate::ingest::feeds::{self, FeedConfig};
 use crate::ingest::inlets::{self, InletConfig};
 use crate::platform::db::{self, DatabaseConfig};
+use crate::platform::expand;
 use crate::platform::http::HttpConfig;
 use crate::sharing::PositionsConfig;
 
@@ -78,6 +78,8 @@ impl Config {
             let line = 1 + before.unwrap_or_default().iter().filter(|byte| **byte == b'\n').count();
             anyhow!("line {line}: {}", error.message().trim())
         })?;
+        let url = table.get("database").and_then(|section| section.get("url")?.as_str());
+        let url_template = url.filter(|url| url.contains("${file:")).map(str::to_owned);
         let mut settings = toml::Value::Table(table);
         expand::all(&mut settings, "")?;
         let mut config: Self = serde_path_to_error::deserialize(settings)
@@ -85,6 +87,7 @@ impl Config {
         if config.database.url.is_none() {
             config.database.url = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty());
         }
+        config.database.url_template = url_template;
         config.adapters = adapters;
         config.check()?;
         Ok(config)

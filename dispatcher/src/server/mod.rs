@@ -3,7 +3,6 @@
 mod config;
 pub(crate) mod console;
 mod erasure;
-mod expand;
 mod features;
 mod housekeeping;
 mod openapi;

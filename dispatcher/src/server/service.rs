@@ -8,9 +8,10 @@ use crate::delivery::config::BrokerConfig;
 use crate::platform::access::secret;
 use crate::platform::access::tokens::Authenticator;
 use crate::platform::db::private::PrivatePostgres;
+use crate::platform::db::{Database, PoolSettings};
 use crate::platform::http::HttpServer;
 use crate::platform::outbox::Outbox;
-use crate::platform::{Platform, db, install_tls_provider};
+use crate::platform::{Platform, install_tls_provider};
 
 /// The name of the broker that runs inside the process when none is configured.
 pub(crate) const EMBEDDED: &str = "embedded";
@@ -47,18 +48,18 @@ impl Service {
             config.brokers.insert(EMBEDDED.into(), start_embedded_broker(http.address.port())?);
         }
 
-        let options = db::options(&config.database, &database_url)?;
-        let installation = db::prepare(&config.database, &options).await?;
+        let database = Database::open(&config.database, &database_url).await?;
         let platform = Platform::new(
-            db::pool(&options, config.database.max_connections),
-            db::pool(&options, 1 + 2 * config.brokers.len() as u32),
-            &installation,
+            database.clone(),
+            database.pool(config.database.max_connections, PoolSettings::default()),
+            database.reserved_pool(1 + 2 * config.brokers.len() as u32, PoolSettings::default()),
             Outbox { is_on: config.has_events() },
         );
         let authenticator = Authenticator::new(&platform.db, admin_token);
         let features = Features::new(platform, &config)?;
         // From here on, a failure to start drops the service, which stops what has been started.
         let service = Self { features: features.clone(), url: http.url(), postgres };
+        database.watch(&features.platform.tasks);
         if admin_token.is_none()
             && let Some(token) = authenticator.ensure_first(&data_dir.join("admin-token")).await?
             && let Err(error) = secret::write(&secret::token_file_for(http.address.port()), &token)
@@ -89,7 +90,7 @@ impl Service {
         let platform = &self.features.platform;
         let finishing = async {
             platform.tasks.shut_down().await;
-            tokio::join!(platform.db.close(), platform.priority_db.close());
+            platform.database.close().await;
         };
         if tokio::time::timeout(Duration::from_secs(6), finishing).await.is_err() {
             tracing::warn!("shutdown timed out, so unfinished work will be resumed later");

@@ -11,6 +11,9 @@ use crate::platform::is_name;
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct DatabaseConfig {
     pub url: Option<String>,
+    /// `url` as it was written, if part of it comes from a file.
+    #[serde(skip)]
+    pub url_template: Option<String>,
     /// The schema that holds Hailer's tables, if not the account's usual one.
     pub schema: Option<String>,
     /// For requests and background work. Each lane may use two more.
@@ -22,8 +25,8 @@ pub(crate) struct DatabaseConfig {
 
 impl Default for DatabaseConfig {
     fn default() -> Self {
-        let (url, schema, ca_file, cert_file, key_file) = Default::default();
-        Self { url, schema, max_connections: 12, ca_file, cert_file, key_file }
+        let (url, url_template, schema, ca_file, cert_file, key_file) = Default::default();
+        Self { url, url_template, schema, max_connections: 12, ca_file, cert_file, key_file }
     }
 }
 

@@ -11,6 +11,7 @@ use nix::unistd::{User, geteuid};
 use sqlx::{Connection, PgConnection};
 use tokio::process::{Child, Command};
 
+use super::fault::Fault;
 use crate::platform::access::secret;
 
 /// The folder arrives as standard output and is kept as descriptor 8, which holds its lock for as
@@ -112,7 +113,8 @@ impl PrivatePostgres {
             match PgConnection::connect(&self.url).await {
                 Ok(connection) => return Ok(connection.close().await?),
                 Err(error) => {
-                    ensure!(super::is_transient(&error) && Instant::now() < deadline, "{error}");
+                    let cause = error.to_string();
+                    ensure!(Fault::from(error).is_transient() && Instant::now() < deadline, cause);
                 }
             }
             tokio::time::sleep(Duration::from_millis(40)).await;

@@ -9,7 +9,7 @@ const ESCAPED_IN_USERINFO: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'%').remove(b':').remove(b'-').remove(b'_').remove(b'.');
 
 /// Interpolates every string under `value`. `path` names `value` in errors.
-pub(super) fn all(value: &mut toml::Value, path: &str) -> anyhow::Result<()> {
+pub(crate) fn all(value: &mut toml::Value, path: &str) -> anyhow::Result<()> {
     match value {
         toml::Value::String(text) => *text = interpolate(text).with_context(|| path.to_owned())?,
         toml::Value::Array(items) => items.iter_mut().try_for_each(|item| all(item, path))?,
@@ -23,7 +23,8 @@ pub(super) fn all(value: &mut toml::Value, path: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn interpolate(mut rest: &str) -> anyhow::Result<String> {
+/// Fills in one string. Files are read again at each call.
+pub(crate) fn interpolate(mut rest: &str) -> anyhow::Result<String> {
     let mut filled = String::new();
     while let Some((before, after)) = rest.split_once("${") {
         if let Some(before) = before.strip_suffix('$') {

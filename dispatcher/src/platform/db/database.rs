@@ -1,0 +1,110 @@
+//! The database of one dispatcher, from which all its connections come.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use backon::{ConstantBuilder, Retryable};
+use parking_lot::Mutex;
+use sqlx::PgPool;
+use sqlx::postgres::PgConnectOptions;
+
+use super::watch::{Watch, WatchTask};
+use super::{DatabaseConfig, PoolSettings, TIMEOUT, hosts, primary, session, tables};
+use crate::platform::tasks::{TaskOptions, Tasks};
+
+/// How long a starting dispatcher waits for the database, which often starts together with it.
+const WAIT_AT_START: Duration = Duration::from_secs(15);
+
+/// Makes pools, and keeps them all on the primary.
+#[derive(Clone)]
+pub(crate) struct Database {
+    schema: Option<String>,
+    installation: Arc<str>,
+    pools: Arc<Mutex<Pools>>,
+    watch: Arc<tokio::sync::Mutex<Watch>>,
+}
+
+/// Every pool, and where their new connections go.
+pub(super) struct Pools {
+    options: PgConnectOptions,
+    all: Vec<PgPool>,
+}
+
+impl Pools {
+    pub fn connect_to(&mut self, options: &PgConnectOptions) {
+        self.options = options.clone();
+        self.all.iter().for_each(|pool| pool.set_connect_options(options.clone()));
+    }
+}
+
+impl Database {
+    /// Waits a while for the primary among the hosts of `url`, and runs the migrations.
+    pub async fn open(config: &DatabaseConfig, url: &str) -> anyhow::Result<Self> {
+        let (hosts, schema) = (hosts::read(config, url)?, config.schema.as_deref());
+        let began = Instant::now();
+        let (primary, mut connection) = (|| primary::find(&hosts, schema, None, TIMEOUT))
+            .retry(ConstantBuilder::new().with_delay(Duration::from_secs(1)).without_max_times())
+            .when(|faults| faults.is_transient() && began.elapsed() < WAIT_AT_START)
+            .notify(|faults, _| tracing::warn!("waiting for the database: {faults}"))
+            .await?;
+        let installation: Arc<str> =
+            tables::migrate(&mut connection, schema, i64::MAX).await?.into();
+        let pools = Pools { options: primary.options.clone(), all: Vec::new() };
+        let pools = Arc::new(Mutex::new(pools));
+        let watch = Watch {
+            config: config.clone(),
+            installation: installation.clone(),
+            pools: pools.clone(),
+            url: url.to_owned(),
+            primary,
+            connection: Some(connection),
+            stranded: Vec::new(),
+        };
+        let watch = Arc::new(tokio::sync::Mutex::new(watch));
+        Ok(Self { schema: config.schema.clone(), installation, pools, watch })
+    }
+
+    /// The id that all dispatchers on this database share.
+    pub fn installation(&self) -> &str {
+        &self.installation
+    }
+
+    /// A pool of up to `size` connections. It lasts until [`close`](Self::close), so make it once.
+    pub fn pool(&self, size: u32, settings: PoolSettings) -> PgPool {
+        self.add_pool(size.min(2), size, settings)
+    }
+
+    /// Like [`pool`](Self::pool), but its connections are all kept open. So when Postgres or a
+    /// pooler has none left to give, it is other work that goes without.
+    pub fn reserved_pool(&self, size: u32, settings: PoolSettings) -> PgPool {
+        self.add_pool(size, size, settings)
+    }
+
+    fn add_pool(&self, kept_open: u32, size: u32, settings: PoolSettings) -> PgPool {
+        let mut pools = self.pools.lock();
+        let pool = session::pool_options(size, self.schema.clone(), settings)
+            .min_connections(kept_open)
+            .connect_lazy_with(pools.options.clone());
+        pools.all.push(pool.clone());
+        pool
+    }
+
+    /// A pool of one connection to the present primary. Drop it after an error, and ask again.
+    pub fn single_connection(&self) -> PgPool {
+        session::pool_options(1, self.schema.clone(), PoolSettings::default())
+            .connect_lazy_with(self.pools.lock().options.clone())
+    }
+
+    /// Starts the task that follows a failover or a new password.
+    pub fn watch(&self, tasks: &Tasks) {
+        let watch = self.watch.clone();
+        tasks.supervise(TaskOptions::named("database"), move || WatchTask(watch.clone()));
+    }
+
+    /// Closes every pool, and waits for the connections that are in use.
+    pub async fn close(&self) {
+        let pools = std::mem::take(&mut self.pools.lock().all);
+        futures_util::future::join_all(pools.iter().map(PgPool::close)).await;
+        self.watch.lock().await.close().await;
+    }
+}
