@@ -15,6 +15,7 @@ tests:
       - { series: 'hailer_recipients_total{broker="city", outcome="confirmed"}', values: 0+9x5 }
       - { series: 'hailer_task_up{task="mirror"}', values: 1 1 1 1 0 1 }
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0x5 }
+      - { series: 'hailer_shed_total{instance="a", kind="lookups"}', values: 1 1 1 1 9 9 }
       - { series: hailer_alerts_held, values: 0 0 0 0 1 1 }
       - { series: hailer_alerts_in_trouble, values: 0x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
@@ -33,6 +34,8 @@ tests:
       - { series: 'hailer_recipients_total{broker="city", outcome="refused"}', values: 0 0 1 1 1 1 }
       - { series: 'hailer_task_up{task="mirror"}', values: 0x5 }
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0+1x5 }
+      - { series: 'hailer_shed_total{instance="b", kind="warnings"}', values: _ _ 1 1 1 1 }
+      - { series: 'hailer_shed_total{instance="b", kind="lookups"}', values: 1+9x5 }
       - { series: hailer_alerts_held, values: 1x5 }
       - { series: hailer_alerts_in_trouble, values: 1x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
@@ -45,6 +48,8 @@ tests:
           - { labels: '{alertname="HailerDatabaseDown"}', value: 1 }
           - { labels: '{alertname="HailerTaskFailing"}', value: 1 }
           - { labels: '{alertname="HailerTaskPanicked"}', value: 1 }
+          - { labels: '{alertname="HailerWarningTurnedAway"}', value: 1 }
+          - { labels: '{alertname="HailerSheddingLoad"}', value: 1 }
           - { labels: '{alertname="HailerBrokerDown"}', value: 1 }
           - { labels: '{alertname="HailerBrokerUnsteady"}', value: 1 }
           - { labels: '{alertname="HailerUrgentBacklog"}', value: 1 }
@@ -53,3 +58,13 @@ tests:
           - { labels: '{alertname="HailerAlertAwaitsApproval"}', value: 1 }
           - { labels: '{alertname="HailerAlertInTrouble"}', value: 1 }
           - { labels: '{alertname="HailerStandingTestFailing"}', value: 1 }
+
+  - name: a warning that was turned away sounds for a while, each time
+    interval: 1m
+    input_series:
+      - { series: 'hailer_shed_total{kind="warnings"}', values: 1x29 2x5 }
+    promql_expr_test:
+      - { expr: 'ALERTS{alertname="HailerWarningTurnedAway"}', eval_time: 25m, exp_samples: [] }
+      - expr: count(ALERTS{alertname="HailerWarningTurnedAway"})
+        eval_time: 32m
+        exp_samples: [{ labels: '{}', value: 1 }]

@@ -37,6 +37,22 @@ groups:
         annotations:
           summary: "The task {{ $labels.task }} panicked on {{ $labels.instance }}, and was restarted."
 
+      # A series appears with its first count, which `increase` alone would miss.
+      - alert: HailerWarningTurnedAway
+        expr: >-
+          increase(hailer_shed_total{kind="warnings"}[15m]) > 0
+          or (hailer_shed_total{kind="warnings"} unless last_over_time(hailer_shed_total{kind="warnings"}[1d] offset 15m))
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.instance }} turned away an alert, update or cancel. Check that it was sent again."
+
+      - alert: HailerSheddingLoad
+        expr: sum by (instance, kind) (increase(hailer_shed_total{kind!="warnings"}[2m])) > 0
+        for: 3m
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.instance }} keeps turning away {{ $labels.kind }}. Its log says why."
+
       - alert: HailerBrokerDown
         expr: max by (broker) (hailer_broker_up) == 0
         for: 1m
