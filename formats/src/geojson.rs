@@ -1,16 +1,22 @@
 //! GeoJSON (RFC 7946) as shapes, and as features for rosters and places.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use hailer_core::{Distance, Point, Polygon, Shape};
 use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::Error;
 use crate::error::excerpt;
-use crate::json::{self, Strict};
-use crate::limits::{MAX_VERTICES, too_many_vertices};
+use crate::json::{self, Held, Tree};
+use crate::limits::{MAX_VERTICES, check_shapes, too_many_vertices};
+
+/// The members that hold a GeoJSON object's positions.
+pub(crate) const SHAPES_AS_TREES: Held =
+    Held::AsTrees(&["coordinates", "geometry", "geometries", "features"]);
 
 /// One feature of a file.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,15 +41,18 @@ pub fn features(text: &str) -> Result<impl ExactSizeIterator<Item = Feature> + '
     struct Outline<'a> {
         #[serde(rename = "type")]
         kind: Cow<'a, str>,
-        crs: Option<Value>,
         #[serde(borrow)]
-        features: Option<Vec<&'a RawValue>>,
+        crs: Option<&'a RawValue>,
+        #[serde(borrow)]
+        features: Option<Sources<'a>>,
     }
 
-    let outline: Outline = json::parse(text)?;
-    check_crs(outline.crs.as_ref())?;
+    let outline: Outline = json::parse_as(text, Held::Unbudgeted)?;
+    if let Some(crs) = outline.crs {
+        check_crs(&json::parse(crs.get()).map_err(|error| error.within("crs"))?)?;
+    }
     let sources: Vec<&str> = match (&*outline.kind, outline.features) {
-        ("FeatureCollection", Some(features)) => features.into_iter().map(RawValue::get).collect(),
+        ("FeatureCollection", Some(Sources(features))) => features,
         ("FeatureCollection", None) => return Err(Error::at("features", "this field is required")),
         ("Feature", _) => vec![text.trim_start()],
         (other, _) => {
@@ -61,37 +70,83 @@ pub fn features(text: &str) -> Result<impl ExactSizeIterator<Item = Feature> + '
     }))
 }
 
+/// The text of each item in a list of features.
+pub(crate) struct Sources<'a>(pub Vec<&'a str>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Sources<'a> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct List;
+
+        impl<'de> Visitor<'de> for List {
+            type Value = Vec<&'de str>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a list of features")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+                let (mut sources, mut too_short) = (Vec::new(), 0);
+                while let Some(source) = list.next_element::<&RawValue>()? {
+                    // Millions of these would each take a hundred times their size to reject.
+                    too_short += usize::from(source.get().len() < r#"{"type":"Feature"}"#.len());
+                    if too_short > 1000 {
+                        return Err(de::Error::custom("over 1,000 of its items are not features"));
+                    }
+                    sources.push(source.get());
+                }
+                Ok(sources)
+            }
+        }
+
+        from.deserialize_seq(List).map(Sources)
+    }
+}
+
 impl Feature {
     fn read(source: &str, line: u64) -> Self {
-        let mut warnings = Vec::new();
-        let (mut value, shapes) = match json::parse::<Value>(source) {
-            Ok(value) => {
-                let shapes = shapes(&value, &mut warnings);
-                (value, shapes)
-            }
-            Err(error) => (Value::Null, Err(error)),
-        };
-        let id = match value.get("id") {
-            Some(Value::String(id)) => Some(id.clone()),
-            Some(Value::Number(id)) => Some(id.to_string()),
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Description {
+            id: Value,
+            properties: Value,
+        }
+
+        let (mut warnings, mut description) = (Vec::new(), Description::default());
+        // A tree refuses a name that comes twice, as one may among properties that were cut short.
+        let feature = json::parse_as(source, SHAPES_AS_TREES)
+            .or_else(|error| json::parse(source).map(|value| Tree::of(&value)).map_err(|_| error));
+        let shapes = feature.and_then(|feature| {
+            description = serde_json::from_str(source).unwrap_or_default();
+            let shapes = shapes_of(&feature, &mut warnings)?;
+            check_shapes(&shapes).map_err(|error| error.within("geometry"))?;
+            Ok(shapes)
+        });
+        let id = match description.id {
+            Value::String(id) => Some(id),
+            Value::Number(id) => Some(id.to_string()),
             _ => None,
         };
-        let properties = match value.get_mut("properties").map(Value::take) {
-            Some(Value::Object(properties)) => properties,
+        let properties = match description.properties {
+            Value::Object(properties) => properties,
             _ => Map::new(),
         };
         Self { line, id, properties, shapes, warnings }
     }
 }
 
-/// Every point and polygon of a GeoJSON document of any type.
+/// Every point and polygon of a GeoJSON document of any type. It is for areas that are stored
+/// already, and applies no limit but that on vertices.
 pub fn read(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Vec<Shape>, Error> {
     let text = crate::text::decode_and_warn(bytes, warnings);
-    shapes(&json::parse::<Strict>(&text)?.0, warnings)
+    shapes_of(&json::parse_as(&text, Held::Unbudgeted)?, warnings)
 }
 
 /// Every point and polygon in a GeoJSON object. A Point with a `radius` member is a circle.
 pub fn shapes(object: &Value, warnings: &mut Vec<String>) -> Result<Vec<Shape>, Error> {
+    shapes_of(&Tree::of(object), warnings)
+}
+
+pub(crate) fn shapes_of(object: &Tree, warnings: &mut Vec<String>) -> Result<Vec<Shape>, Error> {
     let mut collector = ShapeCollector::default();
     collector.object(object)?;
     collector.check_size()?;
@@ -119,17 +174,17 @@ struct ShapeCollector {
 }
 
 impl ShapeCollector {
-    fn object(&mut self, object: &Value) -> Result<(), Error> {
-        let Some(kind) = object.get("type").and_then(Value::as_str) else {
+    fn object(&mut self, object: &Tree) -> Result<(), Error> {
+        let Some(kind) = object.at("type").as_str() else {
             return Err(Error::new("expected a GeoJSON object, which has a `type`"));
         };
-        check_crs(object.get("crs"))?;
-        let radius = match &object["radius"] {
-            Value::Null => None,
+        check_crs(object.at("crs"))?;
+        let radius = match object.at("radius") {
+            Tree::Null => None,
             _ if !matches!(kind, "Point" | "MultiPoint") => {
                 return Err(Error::at("radius", "only a Point or MultiPoint can have a radius"));
             }
-            radius => Some(Distance::deserialize(radius).map_err(|e| Error::at("radius", e))?),
+            radius => Some(radius.scalar().map_err(|e| Error::at("radius", e))?),
         };
         let name = match kind {
             "FeatureCollection" => "features",
@@ -137,7 +192,7 @@ impl ShapeCollector {
             "Feature" => "geometry",
             _ => "coordinates",
         };
-        let member = &object[name];
+        let member = object.at(name);
         let read = match kind {
             "FeatureCollection" | "GeometryCollection" => each(member, |item| self.object(item)),
             "Feature" => self.feature(object),
@@ -154,14 +209,16 @@ impl ShapeCollector {
         read.map_err(|error| error.within(name))
     }
 
-    fn feature(&mut self, feature: &Value) -> Result<(), Error> {
-        let geometry = &feature["geometry"];
+    fn feature(&mut self, feature: &Tree) -> Result<(), Error> {
+        let geometry = feature.at("geometry");
         if geometry.is_null() {
             self.warn("a feature has no geometry".into());
             return Ok(());
         }
         // Drawing tools save a circle this way, each in a unit of its own.
-        if geometry["type"] == "Point" && !feature["properties"]["radius"].is_null() {
+        if geometry.at("type").as_str() == Some("Point")
+            && !feature.at("properties").at("radius").is_null()
+        {
             self.warn(
                 "`radius` among a feature's properties is not read; for a circle, put \
                  \"radius\": \"500 m\" beside the point's coordinates"
@@ -171,7 +228,7 @@ impl ShapeCollector {
         self.object(geometry)
     }
 
-    fn point(&mut self, coordinates: &Value, radius: Option<Distance>) -> Result<(), Error> {
+    fn point(&mut self, coordinates: &Tree, radius: Option<Distance>) -> Result<(), Error> {
         let [lon, lat] = self.position(coordinates)?;
         let at = Point::new(lat, lon)
             .map_err(|cause| Error::new(format!("{cause} (GeoJSON puts longitude first)")))?;
@@ -179,7 +236,7 @@ impl ShapeCollector {
         Ok(())
     }
 
-    fn polygon(&mut self, coordinates: &Value) -> Result<(), Error> {
+    fn polygon(&mut self, coordinates: &Tree) -> Result<(), Error> {
         let mut rings = Vec::new();
         each(coordinates, |ring| {
             let mut positions = Vec::new();
@@ -210,18 +267,18 @@ impl ShapeCollector {
         if self.vertices > MAX_VERTICES { Err(too_many_vertices()) } else { Ok(()) }
     }
 
-    fn position(&mut self, position: &Value) -> Result<[f64; 2], Error> {
+    fn position(&mut self, position: &Tree) -> Result<[f64; 2], Error> {
         self.check_size()?;
         self.vertices += 1;
-        match (position[0].as_f64(), position[1].as_f64()) {
-            (Some(lon), Some(lat)) => Ok([lon, lat]),
+        match position {
+            Tree::Position(position) => Ok(*position),
             _ => Err(Error::new("expected two numbers, [longitude, latitude]")),
         }
     }
 }
 
-fn each(list: &Value, mut read: impl FnMut(&Value) -> Result<(), Error>) -> Result<(), Error> {
-    let items = list.as_array().ok_or_else(|| Error::new("expected an array"))?;
+fn each(list: &Tree, mut read: impl FnMut(&Tree) -> Result<(), Error>) -> Result<(), Error> {
+    let items = list.as_list().ok_or_else(|| Error::new("expected an array"))?;
     items.iter().enumerate().try_for_each(|(index, item)| {
         read(item).map_err(|error| error.within(format!("[{index}]")))
     })
@@ -229,10 +286,10 @@ fn each(list: &Value, mut read: impl FnMut(&Value) -> Result<(), Error>) -> Resu
 
 /// Older GeoJSON may name a projection, whose numbers would be misread as degrees. The datums let
 /// through (NAD83, ETRS89, GDA94, GDA2020 and the like) lie within about 2 m of WGS84.
-fn check_crs(crs: Option<&Value>) -> Result<(), Error> {
+fn check_crs(crs: &Tree) -> Result<(), Error> {
     const DEGREES: [&str; 11] =
         ["CRS84", "CRS83", "4326", "4979", "4269", "4617", "6318", "4258", "4283", "7844", "4674"];
-    let Some(name) = crs.and_then(|crs| crs["properties"]["name"].as_str()) else { return Ok(()) };
+    let Some(name) = crs.at("properties").at("name").as_str() else { return Ok(()) };
     if name.rsplit([':', '/']).next().is_some_and(|code| DEGREES.contains(&code)) {
         return Ok(());
     }

@@ -52,10 +52,16 @@ pub(crate) fn decode_declared<'a>(
         (None, _) => {
             // Real feeds put Windows-1252 fields into UTF-8, and no one encoding reads both.
             warnings.push("bytes that are not UTF-8 were read as Windows-1252".into());
-            let stray = |bytes| WINDOWS_1252.decode_without_bom_handling(bytes).0;
-            let parts =
-                bytes.utf8_chunks().map(|part| [part.valid().into(), stray(part.invalid())]);
-            parts.flatten().collect::<String>().into()
+            // Decoding each stray byte on its own would be slow where there are millions.
+            let every_byte = Vec::from_iter(0..=u8::MAX);
+            let characters = WINDOWS_1252.decode_without_bom_handling(&every_byte).0;
+            let characters = Vec::from_iter(characters.chars());
+            let mut text = String::with_capacity(bytes.len());
+            for part in bytes.utf8_chunks() {
+                text.push_str(part.valid());
+                text.extend(part.invalid().iter().map(|byte| characters[usize::from(*byte)]));
+            }
+            text.into()
         }
     }
 }

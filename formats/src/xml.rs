@@ -1,7 +1,9 @@
 //! XML as a small tree of local names, read without recursion and without expanding any entity.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt::Display;
+use std::rc::Rc;
 
 use encoding_rs::{Encoding, UTF_8};
 use quick_xml::escape::{resolve_xml_entity, unescape};
@@ -14,15 +16,23 @@ use crate::{Error, markup, text};
 pub const MAX_DOCUMENT_BYTES: usize = 16 * 1024 * 1024;
 /// Also bounds the recursion of whatever walks or drops the tree.
 const MAX_DEPTH: usize = 64;
-const MAX_ELEMENTS: usize = 1_000_000;
+/// Elements and the attributes that are kept. Real CAP reaches 16 MiB first.
+const MAX_ELEMENTS: usize = 500_000;
+/// Tags, runs of text, references to characters and the like.
+const MAX_PIECES: usize = 5_000_000;
+/// Different names of elements.
+const MAX_NAMES: usize = 10_000;
+/// The words of nested HTML are copied once for each level.
+const MAX_COPIED_BYTES: usize = 4 * MAX_DOCUMENT_BYTES;
+/// The attributes that are kept, besides the element's own namespace.
+const ATTRIBUTES: [&str; 5] = ["href", "rel", "type", "url", "src"];
 
 /// Prefixes are dropped, since issuers bind them to anything or to nothing.
-#[derive(Default)]
 pub(crate) struct Element {
-    pub name: Box<str>,
+    pub name: Rc<str>,
     pub text: String,
     pub children: Vec<Element>,
-    attributes: Box<[(String, String)]>,
+    attributes: Box<[(&'static str, Box<str>)]>,
 }
 
 impl Element {
@@ -44,7 +54,7 @@ impl Element {
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
+        self.attributes.iter().find(|(key, _)| *key == name).map(|(_, value)| value.trim())
     }
 
     /// The outermost elements of that name, this one included.
@@ -55,25 +65,31 @@ impl Element {
         self.children.iter().flat_map(|child| child.find(name)).collect()
     }
 
-    fn start(tag: &BytesStart) -> Self {
-        let namespace = match tag.name().prefix() {
-            Some(prefix) => format!("xmlns:{}", prefix.as_ref()),
-            None => "xmlns".to_owned(),
+    /// `names` has one copy of each name so far, for elements to share.
+    fn start(tag: &BytesStart, names: &mut HashSet<Rc<str>>) -> Self {
+        let prefix = tag.name().prefix();
+        let is_own_namespace = |key: &str| match &prefix {
+            Some(prefix) => key.strip_prefix("xmlns:") == Some(prefix.as_ref()),
+            None => key == "xmlns",
         };
         // The check for repeated attributes takes quadratic time.
         let mut attributes = tag.attributes();
         let attributes =
             attributes.with_checks(false).map_while(Result::ok).filter_map(|attribute| {
                 let key = match attribute.key.as_ref() {
-                    key @ ("href" | "rel" | "type" | "url" | "src") => key,
-                    key if key == namespace => "xmlns",
-                    _ => return None,
+                    key if is_own_namespace(key) => "xmlns",
+                    key => ATTRIBUTES.into_iter().find(|kept| *kept == key)?,
                 };
                 let value = unescape(&attribute.value).unwrap_or(Cow::Borrowed(&attribute.value));
-                Some((key.to_owned(), value.into_owned()))
+                Some((key, value.into()))
             });
         let attributes = attributes.take(8).collect();
-        Self { name: tag.local_name().as_ref().into(), attributes, ..Self::default() }
+        let name = names.get(tag.local_name().as_ref()).cloned().unwrap_or_else(|| {
+            let name: Rc<str> = tag.local_name().as_ref().into();
+            names.insert(name.clone());
+            name
+        });
+        Self { name, text: String::new(), children: Vec::new(), attributes }
     }
 }
 
@@ -95,34 +111,67 @@ pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Element, 
 }
 
 pub(crate) fn parse(text: &str) -> Result<Element, Error> {
-    let malformed = |offset: u64, cause: &dyn Display| {
+    let line = |offset: u64| {
         let before = text.bytes().take(usize::try_from(offset).unwrap_or(usize::MAX));
-        let line = 1 + before.filter(|byte| *byte == b'\n').count();
-        Error::new(format!("not well-formed XML at line {line}: {cause}"))
+        1 + before.filter(|byte| *byte == b'\n').count()
+    };
+    let malformed = |offset: u64, cause: &dyn Display| {
+        Error::new(format!("not well-formed XML at line {}: {cause}", line(offset)))
+    };
+    let too_large = |offset: u64, what: &str| {
+        Error::too_large(format!("at line {}, the document has over {what}", line(offset)))
     };
     let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
     let (mut open, mut root, mut elements) = (Vec::<Element>::new(), None, 0);
+    let (mut names, mut pieces, mut copied) = (HashSet::new(), 0, 0);
+    // For each open element, whether what it holds is a part of some text for people to read.
+    let mut holds_prose: Vec<bool> = Vec::new();
     loop {
         let event = reader.read_event().map_err(|e| malformed(reader.error_position(), &e))?;
+        pieces += 1;
+        if pieces > MAX_PIECES {
+            return Err(too_large(
+                reader.buffer_position(),
+                "5,000,000 tags, texts and references",
+            ));
+        }
         let content = match event {
             Event::Start(_) if root.is_some() => {
                 return Err(malformed(reader.buffer_position(), &"a second document begins"));
             }
             Event::Start(tag) => {
-                elements += 1;
+                let (element, at) = (Element::start(&tag, &mut names), reader.buffer_position());
+                elements += 1 + element.attributes.len();
                 if open.len() == MAX_DEPTH {
-                    return Err(Error::new(format!("elements nest more than {MAX_DEPTH} deep")));
+                    let cause = format!("elements nest more than {MAX_DEPTH} deep");
+                    return Err(Error::new(format!("at line {}, {cause}", line(at))));
                 } else if elements > MAX_ELEMENTS {
-                    return Err(Error::too_large("the document has over 1,000,000 elements"));
+                    return Err(too_large(at, "500,000 elements and attributes"));
+                } else if names.len() > MAX_NAMES {
+                    return Err(too_large(at, "10,000 different names of elements"));
                 }
-                open.push(Element::start(&tag));
+                let is_in_prose = holds_prose.last() == Some(&true);
+                holds_prose.push(!element.is("alert") && (is_in_prose || is_prose(&element)));
+                open.push(element);
                 continue;
             }
             Event::End(_) => {
-                let element = open.pop();
-                let is_in_prose = is_in_prose(element.iter().chain(open.iter().rev()));
+                let mut element = open.pop();
+                // An alert that a feed carries inside some text is not a part of that text.
+                let is_in_prose =
+                    holds_prose.pop() == Some(true) && holds_prose.last() == Some(&true);
+                if let Some(element) = &mut element {
+                    element.children.shrink_to_fit();
+                    if is_in_prose || element.children.is_empty() {
+                        copied += element.text.len() + size_of_val(&*element.children);
+                    }
+                }
+                if copied > MAX_COPIED_BYTES {
+                    let what = "64 MiB of text, counting it again for each level of HTML around it";
+                    return Err(too_large(reader.buffer_position(), what));
+                }
                 match (element, open.last_mut()) {
                     (Some(element), Some(parent)) if is_in_prose => append_words(parent, element),
                     (Some(element), Some(parent)) => append_child(parent, element),
@@ -153,13 +202,8 @@ pub(crate) fn parse(text: &str) -> Result<Element, Error> {
     }
 }
 
-/// Whether the first of an element and its `ancestors` is a part of some text for people to read.
-/// An alert that a feed carries in such a place is not.
-fn is_in_prose<'a>(mut ancestors: impl Iterator<Item = &'a Element>) -> bool {
-    const PROSE: [&str; 4] = ["headline", "description", "instruction", "note"];
-    let is_prose = |element: &Element| PROSE.iter().any(|name| element.is(name));
-    ancestors.next().is_some_and(|own| !own.is("alert"))
-        && ancestors.find(|it| it.is("alert") || is_prose(it)).is_some_and(is_prose)
+fn is_prose(element: &Element) -> bool {
+    ["headline", "description", "instruction", "note"].iter().any(|name| element.is(name))
 }
 
 /// Adds the words of an element, whatever it is, to the text that it stands in.

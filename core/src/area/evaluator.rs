@@ -10,10 +10,16 @@ use super::{
     earth::{SphericalCap, Xyz},
     layer::{Containment, Layer},
     point_batch::PointBatch,
+    work,
 };
 
 /// A later block must be nearer by this much to win, so that rounding cannot break a tie.
 const TIE: f64 = 1e-3;
+
+/// Up to this many layers are all measured, without first ruling any out.
+const FEW_LAYERS: usize = 8;
+/// With more layers than this, a batch is measured point by point.
+const MANY_LAYERS: usize = 24;
 
 /// A distance in metres, and the block of the alert that it is measured to.
 pub(crate) type Measurement = (f64, u16);
@@ -67,11 +73,37 @@ impl DistanceEvaluator {
         }
     }
 
+    /// The bounds for asking only what lies in `cap`, and not how far away the rest is.
+    pub fn touching(&self, cap: SphericalCap) -> PatchBounds {
+        work::spend(self.layers.len() / 8);
+        let layers = (0..self.layers.len()).filter(|index| self.at_least(*index, cap) <= 0.0);
+        PatchBounds { least: 0.0, layers: layers.map(|i| (i, Containment::Unknown)).collect() }
+    }
+
+    /// A rough and quick lower bound on the distance from any point of `cap` to a layer.
+    #[inline]
+    fn at_least(&self, index: usize, cap: SphericalCap) -> f64 {
+        let own = self.layers[index].0.cap();
+        (own.centre - cap.centre).length() - own.radius - cap.radius - 2.0
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.layers.iter().map(|(layer, _)| layer.vertices()).sum()
+    }
+
     /// Computes the bounds for `cap`, which lies within the patch that `outer` describes.
     pub fn bound_patch(&self, outer: &PatchBounds, cap: SphericalCap) -> PatchBounds {
         let (mut least, mut most) = (f64::INFINITY, f64::INFINITY);
-        let mut ranges = Vec::with_capacity(outer.layers.len());
+        let likely = self.likely_nearest(outer.layers.iter().map(|(index, _)| *index), cap.centre);
+        if let Some(&(index, known)) = outer.layers.iter().find(|(index, _)| Some(*index) == likely)
+        {
+            most = self.layers[index].0.range(cap, known).1;
+        }
+        let mut ranges = Vec::with_capacity(outer.layers.len().min(4 * FEW_LAYERS));
         for &(index, known) in &outer.layers {
+            if likely.is_some() && self.at_least(index, cap) > most {
+                continue;
+            }
             let (low, high, containment) = self.layers[index].0.range(cap, known);
             (least, most) = (least.min(low), most.min(high));
             ranges.push((low, (index, containment)));
@@ -88,6 +120,14 @@ impl DistanceEvaluator {
         let Measurements { distances, blocks, next } = into;
         distances.clear();
         blocks.clear();
+        if bounds.layers.len() > MANY_LAYERS {
+            // Few people are spread over many blocks, of which each point rules out nearly all.
+            for (distance, block) in batch.points().map(|point| self.to_point_in(bounds, point)) {
+                distances.push(distance);
+                blocks.push(block);
+            }
+            return;
+        }
         for &(index, containment) in &bounds.layers {
             let (layer, block) = &self.layers[index];
             if blocks.is_empty() {
@@ -107,7 +147,47 @@ impl DistanceEvaluator {
 
     /// Measures one point.
     pub fn to_point(&self, point: Xyz) -> Measurement {
-        nearest(self.layers.iter().map(|(layer, block)| (layer.distance(point), *block)))
+        self.nearest_of(0..self.layers.len(), point)
+    }
+
+    /// Measures one point of the patch that `bounds` describes.
+    pub fn to_point_in(&self, bounds: &PatchBounds, point: Xyz) -> Measurement {
+        self.nearest_of(bounds.layers.iter().map(|(index, _)| *index), point)
+    }
+
+    fn nearest_of(
+        &self,
+        layers: impl ExactSizeIterator<Item = usize> + Clone,
+        point: Xyz,
+    ) -> Measurement {
+        let measure = |index: usize| self.layers[index].0.distance(point);
+        let likely =
+            self.likely_nearest(layers.clone(), point).map(|index| (index, measure(index)));
+        let here = SphericalCap { centre: point, radius: 0.0 };
+        nearest(layers.filter_map(|index| {
+            let distance = match likely {
+                Some((likely, distance)) if likely == index => distance,
+                Some((_, distance)) if self.at_least(index, here) > distance => return None,
+                _ => measure(index),
+            };
+            Some((distance, self.layers[index].1))
+        }))
+    }
+
+    /// Of more than a few layers, the one whose middle is nearest. Measuring it first lets most of
+    /// the others be passed over.
+    fn likely_nearest(
+        &self,
+        layers: impl ExactSizeIterator<Item = usize>,
+        point: Xyz,
+    ) -> Option<usize> {
+        if layers.len() <= FEW_LAYERS {
+            return None;
+        }
+        work::spend(layers.len() / 4);
+        let each =
+            layers.map(|index| ((self.layers[index].0.cap().centre - point).squared(), index));
+        each.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
 
     /// Measures the nearest part of an area that lies in the patch that `bounds` describes.

@@ -2,7 +2,10 @@
 
 use rstar::{AABB, Envelope, RTree, RTreeObject};
 
-use super::polygon::{Polygon, Vertex, unwrapped};
+use super::{
+    polygon::{Polygon, Vertex, unwrapped},
+    work,
+};
 
 /// Runs of up to this many edges are walked one by one.
 const SHORT_RUN: usize = 8;
@@ -11,6 +14,7 @@ const SHORT_RUN: usize = 8;
 #[derive(Debug)]
 pub(super) struct Interior {
     rings: RTree<Ring>,
+    has_holes: bool,
 }
 
 #[derive(Debug)]
@@ -58,6 +62,8 @@ impl Ring {
             // The whole run is east of the point, so its crossings cancel out and only its two ends
             // matter.
             rise(&run[0], &run[run.len() - 1])
+        } else if !work::spend(1) {
+            0
         } else if let Some([a, b]) = halves(run) {
             self.winding(a, 2 * node + 1, [x, y]) + self.winding(b, 2 * node + 2, [x, y])
         } else {
@@ -85,7 +91,8 @@ impl Interior {
                 Ring::new(unwrapped(ring).into_owned(), number, index > 0)
             })
         });
-        Self { rings: RTree::bulk_load(rings.collect()) }
+        let has_holes = polygons.iter().any(|polygon| polygon.rings().len() > 1);
+        Self { rings: RTree::bulk_load(rings.collect()), has_holes }
     }
 
     /// Every ring, with longitudes that continue past ±180 where it crosses the 180th meridian.
@@ -103,12 +110,18 @@ impl Interior {
                 continue;
             }
             for ring in self.rings.locate_in_envelope_intersecting(AABB::from_point(at)) {
-                if ring.winding(&ring.vertices, 0, at) != 0 {
+                if !work::spend(1) {
+                    return false;
+                } else if ring.winding(&ring.vertices, 0, at) != 0 {
+                    if !self.has_holes {
+                        return true;
+                    }
                     if ring.hole { &mut holes } else { &mut outlines }.push(ring.polygon);
                 }
             }
         }
-        outlines.iter().any(|polygon| !holes.contains(polygon))
+        holes.sort_unstable();
+        outlines.iter().any(|polygon| holes.binary_search(polygon).is_err())
     }
 
     /// A point well inside the largest polygon if one is found, else one on its edge.

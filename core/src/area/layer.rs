@@ -1,11 +1,14 @@
 //! The shapes of an area that can be measured together.
 
+use std::sync::OnceLock;
+
 use super::{
     earth::{SphericalCap, Xyz},
     interior::Interior,
     outline::Outline,
     point_batch::PointBatch,
     polygon::{Polygon, Vertex},
+    work,
 };
 
 /// Places are stored to a few millimetres, so a point within this many metres of an edge counts as
@@ -20,6 +23,7 @@ pub(super) struct Layer {
     radius: f64,
     /// A vertex of each ring, or the centre of each circle.
     sample_points: Vec<Vertex>,
+    cap: OnceLock<SphericalCap>,
 }
 
 /// Whether a cap is wholly inside a layer, wholly outside it, or not known to be either.
@@ -35,13 +39,19 @@ impl Layer {
         let interior = Interior::new(polygons);
         let rings: Vec<_> = interior.rings().collect();
         let sample_points = rings.iter().map(|ring| ring[0]).collect();
-        Self { outline: Outline::new(&rings), interior: Some(interior), radius: 0.0, sample_points }
+        let (outline, cap) = (Outline::new(&rings), OnceLock::new());
+        Self { outline, interior: Some(interior), radius: 0.0, sample_points, cap }
     }
 
     pub fn circles(centres: Vec<Vertex>, radius: f64) -> Self {
         let dots: Vec<_> = centres.iter().map(|centre| [*centre; 2]).collect();
         let chains: Vec<_> = dots.iter().map(|dot| dot.as_slice()).collect();
-        Self { outline: Outline::new(&chains), interior: None, radius, sample_points: centres }
+        let (outline, cap) = (Outline::new(&chains), OnceLock::new());
+        Self { outline, interior: None, radius, sample_points: centres, cap }
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.outline.edges()
     }
 
     pub fn middle(&self) -> Vertex {
@@ -49,7 +59,12 @@ impl Layer {
     }
 
     /// A cap that holds the whole layer.
+    #[inline]
     pub fn cap(&self) -> SphericalCap {
+        *self.cap.get_or_init(|| work::uncounted(|| self.find_cap()))
+    }
+
+    fn find_cap(&self) -> SphericalCap {
         let cap = self.outline.cap().widened(self.radius);
         // If a polygon contains the point opposite its centre, it extends beyond any cap around its
         // edges.
@@ -57,7 +72,14 @@ impl Layer {
     }
 
     fn encloses(&self, point: Xyz) -> bool {
-        self.interior.as_ref().is_some_and(|interior| interior.contains(point.lon_lat()))
+        // The cap, if it has been worked out, spares most points the trigonometry.
+        let is_beyond =
+            |cap: &SphericalCap| (cap.centre - point).squared() > (cap.radius + 1.0).powi(2);
+        self.interior.as_ref().is_some_and(|interior| {
+            !self.cap.get().is_some_and(is_beyond)
+                && work::spend(2)
+                && interior.contains(point.lon_lat())
+        })
     }
 
     /// The least and greatest distance from any point of `cap` to the layer, and whether the cap is
@@ -113,10 +135,10 @@ impl Layer {
     pub fn gap(&self, other: &Self) -> f64 {
         // Shapes whose edges do not meet overlap only if a whole ring of one is in the other.
         let holds = |outer: &Self, inner: &Self| {
-            outer
-                .interior
-                .as_ref()
-                .is_some_and(|interior| inner.sample_points.iter().any(|at| interior.contains(*at)))
+            let mut points = inner.sample_points.iter();
+            outer.interior.as_ref().is_some_and(|interior| {
+                !work::spend(points.len() / 4) || points.any(|at| interior.contains(*at))
+            })
         };
         if holds(self, other) || holds(other, self) {
             return 0.0;

@@ -8,6 +8,7 @@ mod outline;
 mod point_batch;
 mod polygon;
 mod segment;
+pub(crate) mod work;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
@@ -18,6 +19,9 @@ pub(crate) use point_batch::PointBatch;
 pub use polygon::Polygon;
 
 use crate::{Distance, Invalid, Point};
+
+/// Each ring, circle or point takes far more memory to index than a vertex does.
+const MAX_PARTS: usize = 50_000;
 
 /// One part of an area.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +35,23 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// Refuses what no real area has, and what would cost out of all proportion to its size: over
+    /// 50,000 rings and points, or a polygon whose edges fill it. It is quick, so that new input can
+    /// be checked before an [`Area`] is built. What is stored already need not pass.
+    pub fn check_all<'a>(shapes: impl IntoIterator<Item = &'a Self>) -> Result<(), Invalid> {
+        let mut parts = 0;
+        for shape in shapes {
+            parts += match shape {
+                Self::Polygon(polygon) => polygon.check_tangle().map(|()| polygon.rings().len())?,
+                Self::Point(_) | Self::Circle(..) => 1,
+            };
+            if parts > MAX_PARTS {
+                return Err(Invalid::new("there are over 50,000 rings, circles and points"));
+            }
+        }
+        Ok(())
+    }
+
     fn vertices(&self) -> usize {
         match self {
             Self::Polygon(shape) => shape.rings().iter().map(|ring| polygon::corners(ring)).sum(),
@@ -108,6 +129,10 @@ impl Area {
     /// Whether the area has no extent: every shape is a point, or a circle of radius 0.
     pub fn only_points(&self) -> bool {
         self.shapes.iter().all(|s| matches!(s, Shape::Point(_) | Shape::Circle(_, Distance::ZERO)))
+    }
+
+    pub(crate) fn vertices(&self) -> usize {
+        self.layers.iter().map(|layer| layer.vertices()).sum()
     }
 
     fn gap(&self, other: &Layer) -> f64 {

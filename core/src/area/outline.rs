@@ -9,6 +9,7 @@ use super::{
     point_batch::PointBatch,
     polygon::Vertex,
     segment::Segment,
+    work,
 };
 
 /// A piece of an edge counts as straight once it is within this many metres of its chord.
@@ -145,16 +146,22 @@ impl Outline {
         self.run(0, self.edges.len())
     }
 
-    /// The two halves of a strip, or none if it is one straight piece.
+    pub fn edges(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// The two halves of a strip, or none if it is one straight piece or a trial has run out.
     #[inline]
     fn halves(&self, strip: &Strip, straight: f64) -> Option<[Strip; 2]> {
         match strip.content {
+            _ if !work::spend(1) => None,
             StripContent::Run(from, to) => {
                 let middle = from.midpoint(to);
                 Some([self.run(from, middle), self.run(middle, to)])
             }
             StripContent::Curve(..) if strip.width <= straight => None,
             StripContent::Curve(from, to) => {
+                work::spend(2);
                 let middle = Corner::new([from[0].midpoint(to[0]), from[1].midpoint(to[1])]);
                 let from = Corner { xyz: strip.line.start, vertex: from };
                 let to = Corner { xyz: strip.line.end(), vertex: to };
@@ -223,6 +230,8 @@ impl Outline {
             let wanted = distances.iter_mut().zip(batch.points()).filter(|(d, _)| **d > 0.0);
             return wanted.for_each(|(distance, point)| *distance = self.distance(point));
         };
+        // A piece is measured against a whole batch in much less than a step for each point.
+        work::spend((pieces.len() + 4) * distances.len() / 16);
         pieces.iter().for_each(|piece| batch.lower_distances(piece, distances));
         distances
             .iter_mut()
@@ -333,6 +342,7 @@ fn long_distance(point: Xyz, nearest_point: &NearestPoint, pieces: &[Segment]) -
     {
         return earth::geodesic(point, only.start);
     }
+    work::spend(pieces.len() / 2);
     let here = SphericalCap { centre: point, radius: 0.0 };
     let mut last = (
         earth::rough_geodesic(point, nearest_point.at.on_surface()),
@@ -347,7 +357,7 @@ fn long_distance(point: Xyz, nearest_point: &NearestPoint, pieces: &[Segment]) -
         }
         let nearest = (point - piece.offset(point)).on_surface();
         for spot in [piece.start, nearest, piece.end()] {
-            if (spot - last.1).squared() > 1e-4 {
+            if (spot - last.1).squared() > 1e-4 && work::spend(2) {
                 last = (earth::rough_geodesic(point, spot), spot);
                 best = if last.0 < best.0 { last } else { best };
             }

@@ -13,6 +13,9 @@ pub(super) type Vertex = [f64; 2];
 /// The most vertices in one polygon, or in one area.
 pub(super) const MAX_VERTICES: usize = 1_000_000;
 
+/// The most edges that a line through a polygon may cross, on average.
+const MAX_CROSSINGS: f64 = 500.0;
+
 /// An outline and its holes. Edges are straight in latitude and longitude.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Polygon {
@@ -48,7 +51,7 @@ impl Polygon {
             }
             if is_a_line(&flat) {
                 warn("encloses no area; it was kept as a line");
-            } else if crosses_itself(&flat) {
+            } else if mean_crossings([&flat]) <= MAX_CROSSINGS && crosses_itself(&flat) {
                 warn("crosses itself; all its lobes count");
             }
         }
@@ -59,6 +62,35 @@ impl Polygon {
     pub fn rings(&self) -> &[Vec<[f64; 2]>] {
         &self.rings
     }
+
+    /// Refuses a tangle, comb or zigzag, since each place near one is near thousands of its edges.
+    pub(super) fn check_tangle(&self) -> Result<(), Invalid> {
+        let crossings = mean_crossings(self.rings.iter().map(|ring| unwrapped(ring)));
+        if crossings > MAX_CROSSINGS {
+            let [lon, lat] = self.rings[0][0];
+            return Err(Invalid::new(format!(
+                "the polygon that starts at latitude {lat}, longitude {lon} is too tangled: a line \
+                 through it crosses {crossings:.0} edges on average, and the limit is \
+                 {MAX_CROSSINGS}; simplify it, or check the order of its points"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// How many edges are crossed, on average, by the meridians and parallels that pass through `rings`.
+fn mean_crossings(rings: impl IntoIterator<Item = impl AsRef<[Vertex]>>) -> f64 {
+    let (mut length, mut low, mut high) = (0.0, [f64::MAX; 2], [f64::MIN; 2]);
+    for ring in rings {
+        for edge in ring.as_ref().windows(2) {
+            for axis in 0..2 {
+                length += (edge[1][axis] - edge[0][axis]).abs();
+                low[axis] = low[axis].min(edge[0][axis]);
+                high[axis] = high[axis].max(edge[0][axis]);
+            }
+        }
+    }
+    length / (high[0] - low[0] + high[1] - low[1])
 }
 
 /// How many vertices a ring has, leaving out the one that closes it.
@@ -144,7 +176,7 @@ fn crosses_itself(ring: &[Vertex]) -> bool {
     let line = |e: &rstar::primitives::Line<Vertex>| Line::new(Coord::from(e.from), e.to.into());
     let mut pairs = (tree.iter())
         .flat_map(|a| tree.locate_in_envelope_intersecting(a.envelope()).map(move |b| (a, b)))
-        .take(10_000 + 16 * count);
+        .take(400 + 16 * count);
     pairs.any(|(a, b)| {
         let apart = b.data > a.data + 1 && b.data - a.data < count - 1;
         apart

@@ -1,10 +1,13 @@
 //! The places where an alert has been ended, although its areas still cover them.
 
-use std::sync::Arc;
+use std::{
+    cell::LazyCell,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
     Area, PlaceId, Point, Population, Shape,
-    area::{DistanceEvaluator, Measurements, PointBatch, SphericalCap},
+    area::{DistanceEvaluator, Measurements, PointBatch, SphericalCap, Xyz, work},
     population::Entry,
 };
 
@@ -19,21 +22,29 @@ const TOLERANCE: f64 = 1.0;
 pub(super) struct Except {
     areas: Vec<Arc<Area>>,
     evaluator: DistanceEvaluator,
+    hole_centres: OnceLock<Vec<(Point, Xyz)>>,
 }
 
 impl Except {
     /// Returns `None` if there are no areas.
     pub fn new(areas: Vec<Arc<Area>>) -> Option<Self> {
-        (!areas.is_empty()).then(|| Self { evaluator: DistanceEvaluator::new(&areas), areas })
+        let (evaluator, hole_centres) = (DistanceEvaluator::new(&areas), OnceLock::new());
+        (!areas.is_empty()).then_some(Self { areas, evaluator, hole_centres })
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.evaluator.vertices()
     }
 
     pub fn covers(&self, entry: &Entry) -> bool {
-        self.evaluator.to_point(entry.spot.xyz()).0 == 0.0
+        let at = entry.spot.xyz();
+        let bounds = self.evaluator.touching(SphericalCap { centre: at, radius: 0.0 });
+        self.evaluator.to_point_in(&bounds, at).0 == 0.0
     }
 
     /// Measures a batch of points that lie within `cap`. It leaves `into` empty if none is covered.
     pub fn measure(&self, cap: SphericalCap, batch: &PointBatch, into: &mut Measurements) {
-        let bounds = self.evaluator.bound_patch(&self.evaluator.everywhere(), cap);
+        let bounds = self.evaluator.bound_patch(&self.evaluator.touching(cap), cap);
         into.distances.clear();
         if bounds.least == 0.0 {
             self.evaluator.to_batch(&bounds, batch, into);
@@ -43,37 +54,46 @@ impl Except {
     /// A postal code that has an area is covered only if all of it is, since its residents may live
     /// in any part.
     pub fn covers_locality(&self, people: &Population, entry: &Entry) -> bool {
-        match people.place(PlaceId(entry.owner)).and_then(|place| place.area.as_ref()) {
-            Some(area) => area.shapes().iter().all(|shape| self.covers_shape(shape, area)),
-            None => self.covers(entry),
-        }
-    }
-
-    fn covers_shape(&self, shape: &Shape, whole: &Area) -> bool {
-        let mut own = self.areas.iter().flat_map(|area| area.shapes());
-        let is_near = |at: Point| self.evaluator.to_point(at.into()).0 <= TOLERANCE;
-        match shape {
-            _ if own.any(|own| own == shape) => true,
+        let place = people.place(PlaceId(entry.owner));
+        let Some(area) = place.and_then(|place| place.area.as_ref()) else {
+            return self.covers(entry);
+        };
+        let radius = f64::from(entry.spread) + TOLERANCE;
+        let cap = SphericalCap { centre: entry.spot.xyz(), radius };
+        let bounds = self.evaluator.touching(cap);
+        let is_near = |at: Point| self.evaluator.to_point_in(&bounds, at.into()).0 <= TOLERANCE;
+        let is_own = |shape| self.areas.iter().any(|own| own.shapes().contains(shape));
+        let has_hole = LazyCell::new(|| {
+            let mut holes = self.hole_centres().iter();
+            holes.any(|(at, xyz)| {
+                (*xyz - cap.centre).length() <= radius && area.contains(*at) && !is_near(*at)
+            })
+        });
+        // The cheapest test comes first, and rules out nearly every postal code that is not covered.
+        area.shapes().iter().all(|shape| match shape {
             Shape::Point(at) => is_near(*at),
-            Shape::Circle(..) => false,
+            Shape::Circle(at, _) => is_near(*at) && is_own(shape),
             Shape::Polygon(polygon) => {
-                along(&polygon.rings()[0]).all(is_near)
-                    && self.hole_centres().all(|at| is_near(at) || !whole.contains(at))
+                let mut outline = along(&polygon.rings()[0]);
+                outline.next().is_none_or(is_near)
+                    && (is_own(shape) || outline.all(is_near) && !*has_hole)
             }
-        }
+        })
     }
 
     /// A point in each hole of the areas.
-    fn hole_centres(&self) -> impl Iterator<Item = Point> {
+    fn hole_centres(&self) -> &[(Point, Xyz)] {
         let shapes = self.areas.iter().flat_map(|area| area.shapes());
         let holes = shapes.flat_map(|shape| match shape {
             Shape::Polygon(polygon) => &polygon.rings()[1..],
             Shape::Point(_) | Shape::Circle(..) => &[],
         });
-        holes.filter_map(|ring| {
+        let centres = holes.filter_map(|ring| {
             let hole = crate::Polygon::new(vec![ring.clone()], &mut Vec::new()).ok()?;
-            Some(Area::new(vec![Shape::Polygon(hole)]).ok()?.centre())
-        })
+            let centre = Area::new(vec![Shape::Polygon(hole)]).ok()?.centre();
+            Some((centre, centre.into()))
+        });
+        self.hole_centres.get_or_init(|| work::uncounted(|| centres.collect()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Who is told of an alert, nearest first.
 
+mod cost;
 mod except;
 mod filter;
 mod query;
@@ -223,6 +224,24 @@ impl Audience {
         self.sorter.sort(&self.due[..due], &mut self.ready);
         if self.search.may_repeat {
             self.ready.retain(|member| self.told.set(member.key, true));
+            self.settle_ties();
+        }
+    }
+
+    /// Someone with places inside two areas, such as a home and a position, is in the first of them,
+    /// whichever place was found first.
+    fn settle_ties(&mut self) {
+        let Search { people, query, .. } = &self.search;
+        let inside = self.ready.iter_mut().take_while(|member| member.distance_m == 0.0);
+        for member in inside.filter(|member| member.block > 0) {
+            let has_other_places = people.record(member.key).is_some_and(|it| it.has_fix())
+                || !people.interests.of(member.key).is_empty();
+            if has_other_places
+                && let Verdict::Told { member: best, .. } = query.explain(people, member.key)
+                && best.block < member.block
+            {
+                *member = best;
+            }
         }
     }
 

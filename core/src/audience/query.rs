@@ -187,7 +187,7 @@ impl Query {
     ) -> Measurement {
         match people.place(PlaceId(entry.owner)).and_then(|place| place.area.as_ref()) {
             Some(area) => self.evaluator.to_area(bounds, area),
-            None => self.evaluator.to_point(entry.spot.xyz()),
+            None => self.evaluator.to_point_in(bounds, entry.spot.xyz()),
         }
     }
 

@@ -19,7 +19,7 @@ use crate::{
 const RESIDENTS_AT_ONCE: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Index {
+pub(super) enum Index {
     Homes,
     Localities,
     FixesWithHome,
@@ -38,7 +38,7 @@ impl Index {
     }
 }
 
-enum Step {
+pub(super) enum Step {
     Patch(Index, Arc<Node>, PatchBounds),
     /// A postal code that has yet to be measured.
     Locality(Entry, PatchBounds),
@@ -48,7 +48,7 @@ enum Step {
 }
 
 #[derive(Clone, Copy)]
-struct Residents {
+pub(super) struct Residents {
     locality: u32,
     are_excepted: bool,
 }
@@ -137,8 +137,18 @@ impl Search {
 
     /// Takes the next step, adding whoever it finds. One person may be found at several places.
     pub fn advance(&mut self, found: &mut Vec<Member>) {
-        let Some(next) = self.queue.pop() else { return };
-        match *next.step {
+        if let Some(next) = self.queue.pop() {
+            self.take(*next.step, found);
+        }
+    }
+
+    /// Hands over the steps that are waiting, for the caller to choose among.
+    pub fn take_queue(&mut self) -> Vec<Step> {
+        self.queue.drain().map(|queued| *queued.step).collect()
+    }
+
+    pub fn take(&mut self, step: Step, found: &mut Vec<Member>) {
+        match step {
             Step::Patch(index, node, bounds) => match &node.content {
                 Content::Branch { children, .. } => {
                     children
@@ -194,12 +204,13 @@ impl Search {
         if let Some(spot) = node.only_spot().filter(|_| spread == 0.0) {
             // Everyone here is at one point. Its exact distance lets the first of them be handed
             // out before the rest are read.
-            bounds.least = bounds.least.max(self.query.evaluator.to_point(spot.xyz()).0);
+            let (distance, _) = self.query.evaluator.to_point_in(&bounds, spot.xyz());
+            bounds.least = bounds.least.max(distance);
         }
         self.queue(index, bounds.least, Step::Patch(index, node.clone(), bounds));
     }
 
-    fn open_leaf(
+    pub fn open_leaf(
         &mut self,
         index: Index,
         entries: &[Entry],

@@ -76,7 +76,7 @@ impl Query {
         });
         let mut options: Vec<_> =
             own.into_iter().map(|place| (place, lowest)).chain(watched).collect();
-        options.sort_by_key(|((member, _), _)| member.order());
+        options.sort_by_key(|((it, _), _)| (it.distance_m.to_bits(), it.block, it.order()));
         let mut verdicts = options.into_iter().map(|((member, is_excepted), lowest)| {
             let Member { distance_m, placed, .. } = member;
             match self.hazard.tier_at(distance_m) {

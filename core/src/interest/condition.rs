@@ -173,12 +173,16 @@ fn scalar(attribute: &str, operand: &Value) -> Result<Scalar, String> {
 impl TryFrom<Value> for Condition {
     type Error = Invalid;
 
-    fn try_from(value: Value) -> Result<Self, Invalid> {
-        match value.as_array().map(Vec::as_slice) {
+    fn try_from(mut value: Value) -> Result<Self, Invalid> {
+        match value.as_array_mut().map(Vec::as_mut_slice) {
             Some([Value::String(attribute), Value::String(operator), rest @ ..])
                 if rest.len() < 2 =>
             {
-                Self::new(attribute, operator, rest.first().cloned().unwrap_or_default())
+                Self::new(
+                    attribute,
+                    operator,
+                    rest.first_mut().map(Value::take).unwrap_or_default(),
+                )
             }
             _ => Err(Invalid::new(
                 "a condition is a list of attribute, operator and value, such as [\"magnitude\", \">=\", 5]",

@@ -20,7 +20,7 @@ use roaring::RoaringBitmap;
 pub(crate) use whereabouts::Record;
 pub use whereabouts::{Fix, Place, PlaceId, Whereabouts};
 
-use crate::{Audience, Distance, Key, Member, Query, Scope, Subscription, Verdict};
+use crate::{Audience, Distance, Invalid, Key, Member, Query, Scope, Subscription, Verdict};
 
 /// The whereabouts of every subscriber.
 ///
@@ -127,6 +127,12 @@ impl Population {
         Audience::new(self.clone(), query.clone())
     }
 
+    /// Refuses a query whose areas are so intricate, where these people are, that its audience would
+    /// take many times as long as any real one. It tries a sample, and so is always quick.
+    pub fn check_cost(&self, query: &Query) -> Result<(), Invalid> {
+        query.check_cost(self)
+    }
+
     /// Whether one subscriber is in the query's audience, and why.
     pub fn explain(&self, key: Key, query: &Query) -> Verdict {
         query.explain(self, key)
@@ -136,6 +142,13 @@ impl Population {
     /// no known place, or only a postal code's centre that is at most `radius` beyond the reach.
     pub fn unjudged(&self, query: &Query, radius: Distance) -> Vec<Member> {
         query.unjudged(self, radius)
+    }
+
+    /// How many homes, positions, postal codes and watched places there are.
+    pub(crate) fn places_indexed(&self) -> usize {
+        let Self { homes, inhabited, fixes_with_home, fixes_without_home, interests, .. } = self;
+        let trees = [homes, inhabited, fixes_with_home, fixes_without_home, &interests.watched];
+        trees.iter().filter_map(|tree| tree.root()).map(|root| root.count()).sum()
     }
 
     pub(crate) fn record(&self, key: Key) -> Option<&Record> {

@@ -121,6 +121,11 @@ impl Node {
         SphericalCap::with_chord(centre, Xyz([corner(0), corner(1), corner(2)]).length())
     }
 
+    /// How many entries are in it.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// The spot that all entries share, if they do.
     pub fn only_spot(&self) -> Option<GridPoint> {
         (self.low == self.high).then_some(self.low)

@@ -1,7 +1,8 @@
-use std::{str::FromStr, sync::LazyLock};
+use std::{fmt, str::FromStr, sync::LazyLock};
 
 use geographiclib_rs::{Geodesic, InverseGeodesic};
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor, value::MapAccessDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Distance, Invalid};
 
@@ -16,18 +17,33 @@ pub struct Point {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a point such as {\"lat\": 33.64, \"lon\": -117.84}")]
+#[serde(deny_unknown_fields, remote = "Self")]
 struct Unchecked {
     lat: f64,
     lon: f64,
-    // Without a flattened field serde would also accept `[a, b]`, in which the order of latitude
-    // and longitude is ambiguous.
-    #[serde(flatten)]
-    _by_name_only: NoFields,
 }
 
-#[derive(Deserialize)]
-struct NoFields {}
+/// Takes only an object. The derived reader would also take `[a, b]`, in which the order of latitude
+/// and longitude is ambiguous.
+impl<'de> Deserialize<'de> for Unchecked {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct ByName;
+
+        impl<'de> Visitor<'de> for ByName {
+            type Value = Unchecked;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(r#"a point such as {"lat": 33.64, "lon": -117.84}"#)
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Unchecked, A::Error> {
+                Unchecked::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        from.deserialize_map(ByName)
+    }
+}
 
 impl TryFrom<Unchecked> for Point {
     type Error = Invalid;

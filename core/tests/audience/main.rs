@@ -2,6 +2,7 @@
 
 mod areas;
 mod brute;
+mod cost;
 mod except;
 mod property;
 mod rules;

@@ -1,11 +1,12 @@
 //! The forms that an alert's `area` takes in JSON.
 
-use hailer_core::{Distance, Point, Shape};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use hailer_core::{Point, Shape};
+use serde_json::{Value, json};
 
 use super::AreaSpec;
-use crate::{Error, geojson};
+use crate::json::{self, Tree};
+use crate::limits::check_shapes;
+use crate::{Error, geojson, text};
 
 const FORMS: &str = r#"give {"lat", "lon"} with or without "radius", GeoJSON with points or polygons, or {"codes": [...]}"#;
 pub(crate) const MAX_CODES: usize = 50_000;
@@ -14,20 +15,31 @@ pub(crate) const MAX_CODE_BYTES: usize = 200;
 impl AreaSpec {
     /// Reads an `area`. One that names no place is refused: it must never come to mean everyone.
     pub fn from_json(value: &Value, warnings: &mut Vec<String>) -> Result<Self, Error> {
-        let Some(members) = value.as_object() else {
+        Self::from_tree(&Tree::of(value), warnings)
+    }
+
+    /// Reads a document that is one new `area`, within the limits that an alert's has.
+    pub fn read(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Self, Error> {
+        let tree = json::parse_as(&text::decode(bytes), geojson::SHAPES_AS_TREES)?;
+        let area = Self::from_tree(&tree, warnings)?;
+        check_shapes(&area.shapes).map(|()| area)
+    }
+
+    pub(super) fn from_tree(value: &Tree, warnings: &mut Vec<String>) -> Result<Self, Error> {
+        if value.members().is_none() {
             return Err(Error::new(format!("expected an object: {FORMS}")));
-        };
+        }
         // GeoJSON allows members of any name, but ignoring a misplaced `reach` would warn the wrong
         // people.
-        if members.contains_key("reach") {
+        if value.get("reach").is_some() {
             return Err(Error::at("reach", "this field goes beside `area`, not inside it"));
         }
-        let shapes = if members.contains_key("type") {
-            geojson::shapes(value, warnings)?
+        let shapes = if value.get("type").is_some() {
+            geojson::shapes_of(value, warnings)?
         } else {
-            point(members)?.into_iter().collect()
+            point(value)?.into_iter().collect()
         };
-        let codes = codes(&value["codes"]).map_err(|error| error.within("codes"))?;
+        let codes = codes(value.at("codes")).map_err(|error| error.within("codes"))?;
         let area = Self { shapes, codes };
         if area.is_empty() {
             return Err(Error::new(format!("it holds no point, polygon or code: {FORMS}")));
@@ -57,12 +69,13 @@ impl AreaSpec {
     }
 }
 
-fn point(members: &Map<String, Value>) -> Result<Option<Shape>, Error> {
-    let known = |name: &&String| matches!(name.as_str(), "lat" | "lon" | "radius" | "codes");
-    if let Some(name) = members.keys().find(|name| !known(name)) {
+fn point(members: &Tree) -> Result<Option<Shape>, Error> {
+    let names = || members.members().into_iter().flatten().map(|(name, _)| &**name);
+    let known = |name: &str| matches!(name, "lat" | "lon" | "radius" | "codes");
+    if let Some(name) = names().find(|name| !known(name)) {
         return Err(Error::at(name, format!("unknown field `{name}`: {FORMS}")));
     }
-    if members.keys().all(|name| name == "codes") {
+    if names().all(|name| name == "codes") {
         return Ok(None);
     }
     let degrees = |name: &str| match members.get(name) {
@@ -75,23 +88,21 @@ fn point(members: &Map<String, Value>) -> Result<Option<Shape>, Error> {
     let at = Point::new(lat, lon)
         .map_err(|cause| Error::at(if lat.abs() > 90.0 { "lat" } else { "lon" }, cause))?;
     Ok(Some(match members.get("radius") {
-        None | Some(Value::Null) => Shape::Point(at),
-        Some(radius) => {
-            Shape::Circle(at, Distance::deserialize(radius).map_err(|e| Error::at("radius", e))?)
-        }
+        None | Some(Tree::Null) => Shape::Point(at),
+        Some(radius) => Shape::Circle(at, radius.scalar().map_err(|e| Error::at("radius", e))?),
     }))
 }
 
-fn codes(value: &Value) -> Result<Vec<String>, Error> {
-    let items = match value {
-        Value::Null => return Ok(Vec::new()),
-        Value::Array(items) => items,
-        _ => return Err(Error::new(r#"expected a list, such as ["SAME:006059"]"#)),
+fn codes(value: &Tree) -> Result<Vec<String>, Error> {
+    let items = match value.as_list() {
+        Some(items) => items,
+        None if value.is_null() => return Ok(Vec::new()),
+        None => return Err(Error::new(r#"expected a list, such as ["SAME:006059"]"#)),
     };
     if items.len() > MAX_CODES {
         return Err(Error::too_large(format!("an area may have at most {MAX_CODES} codes")));
     }
-    let code = |(index, item): (usize, &Value)| match item.as_str().map(str::trim) {
+    let code = |(index, item): (usize, &Tree)| match item.as_str().map(str::trim) {
         Some(code) if (1..=MAX_CODE_BYTES).contains(&code.len()) => Ok(code.to_owned()),
         _ => Err(Error::at(
             format!("[{index}]"),

@@ -109,7 +109,7 @@ impl Alert {
     pub fn from_json(bytes: &[u8]) -> Result<(Self, Vec<String>), Error> {
         let mut warnings = Vec::new();
         let text = crate::text::decode_and_warn(bytes, &mut warnings);
-        let alert = crate::json::parse::<wire::AlertJson>(&text)?.check(&mut warnings)?;
+        let alert = wire::read(&text, &mut warnings)?;
         crate::error::limit_warnings(&mut warnings);
         Ok((alert, warnings))
     }
@@ -209,7 +209,9 @@ impl Text {
 
     /// Whether it is within [`MAX_TEXT_BYTES`].
     pub fn fits(&self) -> bool {
-        serde_json::to_vec(self).is_ok_and(|json| json.len() < MAX_TEXT_BYTES)
+        let parts = [&self.instruction, &self.short_text, &self.description];
+        parts.into_iter().flatten().chain([&self.headline]).all(|part| part.len() < MAX_TEXT_BYTES)
+            && serde_json::to_vec(self).is_ok_and(|json| json.len() < MAX_TEXT_BYTES)
     }
 }
 

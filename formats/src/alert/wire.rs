@@ -15,8 +15,8 @@ use super::{
     Text, Translation,
 };
 use crate::Error;
-use crate::json::Strict;
-use crate::limits::{is_writable, too_many_vertices};
+use crate::json::{self, Held, Tree};
+use crate::limits::{MAX_TOTAL_TEXT_BYTES, check_shapes, is_writable, too_many_vertices};
 
 const MAX_ATTRIBUTE_BYTES: usize = 8 * 1024;
 pub(crate) const MAX_TRANSLATIONS: usize = 100;
@@ -24,7 +24,7 @@ pub(crate) const MAX_TRANSLATIONS: usize = 100;
 /// A warning about a hazard at a place.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "an alert: an object with hazard, headline and area")]
-pub(super) struct AlertJson {
+struct AlertJson {
     /// 1 to 255 bytes; made up when left out. Give one, so that a repeated request is one alert.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, example = "flood-0412")]
@@ -57,7 +57,7 @@ pub(super) struct AlertJson {
     translations: Option<BTreeMap<String, Translation>>,
     /// `{"lat", "lon"}` with or without `"radius"`, GeoJSON with points or polygons, or `{"codes": []}`.
     #[schema(value_type = Object, example = json!({"lat": 33.64, "lon": -117.84}))]
-    area: Strict,
+    area: Tree,
     /// Further areas, each with texts of its own. A recipient gets the nearest one's, and
     /// where they overlap, the most severe one's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,11 +65,11 @@ pub(super) struct AlertJson {
     /// Areas where it has been ended. A cancel that names an area adds one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Object>>)]
-    except: Option<Vec<Strict>>,
+    except: Option<Vec<Tree>>,
     /// Parts that a cancel has ended. The reach leaves out those who are nearer to one than to a block.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Object>>)]
-    lifted: Option<Vec<Strict>>,
+    lifted: Option<Vec<Tree>>,
     /// How far from the area people are told: a distance, or `everyone`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, example = "30 mi")]
@@ -127,11 +127,65 @@ struct BlockJson {
     #[serde(skip_serializing_if = "Option::is_none")]
     translations: Option<BTreeMap<String, Translation>>,
     #[schema(value_type = Object)]
-    area: Strict,
+    area: Tree,
+}
+
+/// Reads a new alert. It has limits that a stored one, which is only deserialized, need not meet.
+pub(super) fn read(text: &str, warnings: &mut Vec<String>) -> Result<Alert, Error> {
+    let json: AlertJson =
+        json::parse_as(text, Held::AsTrees(&["area", "blocks", "except", "lifted"]))?;
+    if json.text_bytes() > MAX_TOTAL_TEXT_BYTES {
+        let cause = "with what its translations borrow, the alert has over 32 MiB of text";
+        return Err(Error::too_large(cause).within("translations"));
+    }
+    let alert = json.check(warnings)?;
+    let blocks = alert.blocks.iter().enumerate().map(|(index, block)| match index {
+        0 => ("area".to_owned(), &block.area),
+        _ => (format!("blocks[{}].area", index - 1), &block.area),
+    });
+    let ended = [("except", &alert.except), ("lifted", &alert.lifted)].into_iter();
+    let ended = ended.flat_map(|(name, areas)| {
+        areas.iter().enumerate().map(move |(index, area)| (format!("{name}[{index}]"), area))
+    });
+    // The limits are on all the areas together, and the error names the one that was reached.
+    let mut field = String::new();
+    let shapes = blocks.chain(ended).flat_map(|(name, area)| {
+        field = name;
+        &area.shapes
+    });
+    check_shapes(shapes).map_err(|error| error.within(field))?;
+    Ok(alert)
+}
+
+/// The bytes of a block's texts, in which each translation borrows what it leaves out.
+fn text_bytes(
+    headline: &str,
+    rest: [&Option<String>; 3],
+    translations: &Option<BTreeMap<String, Translation>>,
+) -> usize {
+    let length = |part: &Option<String>| part.as_ref().map_or(0, String::len);
+    let own = [headline.len(), length(rest[0]), length(rest[1]), length(rest[2])];
+    let translated = translations.iter().flat_map(BTreeMap::values).flat_map(|words| {
+        let parts = [&words.headline, &words.instruction, &words.short_text, &words.description];
+        parts.into_iter().zip(own).map(|(part, own)| match part {
+            Some(text) if !text.trim().is_empty() => text.len(),
+            _ => own,
+        })
+    });
+    own.into_iter().chain(translated).sum()
 }
 
 impl AlertJson {
-    pub(super) fn check(self, warnings: &mut Vec<String>) -> Result<Alert, Error> {
+    fn text_bytes(&self) -> usize {
+        let others = self.blocks.iter().flatten().map(|block| {
+            let rest = [&block.instruction, &block.short_text, &block.description];
+            text_bytes(&block.headline, rest, &block.translations)
+        });
+        let rest = [&self.instruction, &self.short_text, &self.description];
+        text_bytes(&self.headline, rest, &self.translations) + others.sum::<usize>()
+    }
+
+    fn check(self, warnings: &mut Vec<String>) -> Result<Alert, Error> {
         let Self { language, headline, instruction, short_text, description, .. } = self;
         let Self { name, severity, translations, area, .. } = self;
         let first = BlockJson {
@@ -163,7 +217,7 @@ impl AlertJson {
                 return Err(Error::too_large(format!("at most {MAX_BLOCKS} areas")).within(name));
             }
             for (index, area) in given.iter().enumerate() {
-                let area = AreaSpec::from_json(&area.0, warnings);
+                let area = AreaSpec::from_tree(area, warnings);
                 areas.push(area.map_err(|e| e.within(format!("{name}[{index}]")))?);
             }
         }
@@ -209,7 +263,7 @@ impl BlockJson {
             .map_err(|cause| Error::at("language", cause))?;
         let text = Text { language, headline, instruction, short_text, description };
         check_text(&text)?;
-        let area = AreaSpec::from_json(&self.area.0, warnings).map_err(|e| e.within("area"))?;
+        let area = AreaSpec::from_tree(&self.area, warnings).map_err(|e| e.within("area"))?;
         let mut block = Block::new(area, text);
         block.name = unless_blank(self.name).map(|name| name.trim().to_owned());
         if block.name.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {
@@ -303,7 +357,7 @@ impl From<&Block> for BlockJson {
             short_text,
             description,
             translations: unless_empty(&block.translations),
-            area: Strict(block.area.to_json()),
+            area: Tree::of(&block.area.to_json()),
         }
     }
 }
@@ -319,7 +373,8 @@ impl Serialize for Alert {
             blocks.next().ok_or_else(|| serde::ser::Error::custom("an alert has no area"))?;
         let written = |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::AutoSi, true);
         let listed = |areas: &[AreaSpec]| {
-            (!areas.is_empty()).then(|| areas.iter().map(|area| Strict(area.to_json())).collect())
+            (!areas.is_empty())
+                .then(|| areas.iter().map(|area| Tree::of(&area.to_json())).collect())
         };
         let json = AlertJson {
             id: self.id.clone(),

@@ -12,19 +12,16 @@ use crate::alert::{
     AreaSpec, Block, MAX_BLOCKS, MAX_CODES, MAX_NAME_BYTES, MAX_TEXT_BYTES, MAX_TRANSLATIONS, Text,
 };
 use crate::error::excerpt;
-
-/// Each block gets its own copy of texts that CAP states once, so without this limit a small
-/// document could take a great deal of memory.
-const MAX_TOTAL_TEXT_BYTES: usize = 32 * 1024 * 1024;
+use crate::limits::MAX_TOTAL_TEXT_BYTES;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
+pub(super) enum Identity<'a> {
     Shape(Vec<u64>),
     Code(&'a str),
 }
 
 #[derive(Clone, Copy)]
-enum Piece<'a> {
+pub(super) enum Piece<'a> {
     Shape(&'a Shape),
     Code(&'a str),
 }
@@ -54,7 +51,11 @@ pub(super) fn arrange<'a>(
             used[member] = true;
             total += size(text);
             match by_language.iter().position(|other| other.language == text.language) {
-                Some(same) => add(&mut by_language[same], text),
+                Some(same) => {
+                    // What is there is searched for the new text, which is quick but not free.
+                    total += size(&by_language[same]) / 64;
+                    add(&mut by_language[same], text);
+                }
                 None => by_language.push(text.clone()),
             }
             if total > MAX_TOTAL_TEXT_BYTES || by_language.len() > MAX_TRANSLATIONS {
@@ -159,7 +160,7 @@ fn pieces(area: &InfoArea) -> impl Iterator<Item = Piece<'_>> {
     area.shapes.iter().map(Piece::Shape).chain(codes)
 }
 
-fn identity(piece: Piece<'_>) -> Identity<'_> {
+pub(super) fn identity(piece: Piece<'_>) -> Identity<'_> {
     let numbers = match piece {
         Piece::Code(code) => return Identity::Code(code),
         Piece::Shape(Shape::Point(at)) => vec![at.lon(), at.lat()],
@@ -207,7 +208,11 @@ fn bounds(info: &Info) -> Option<[f64; 4]> {
 }
 
 pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+    }
+    line
 }
 
 fn text(info: &Info, warnings: &mut Vec<String>) -> Text {

@@ -1,8 +1,11 @@
 //! What a message ends. Issuers say that in many ways beside a Cancel, and one message may end a
 //! warning in one area while it goes on in another.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
+use super::blocks::{Identity, Piece, identity};
 use super::{ENDED_PARAMETER, EXCEPT_PARAMETER, Info, Kind, Message, blocks};
 use crate::Error;
 use crate::alert::AreaSpec;
@@ -108,6 +111,7 @@ impl Message {
     /// What it ends, one entry for each reason.
     pub fn endings(&self) -> Vec<Ending> {
         let mut endings: Vec<Ending> = Vec::new();
+        let mut seen: Vec<HashSet<Identity>> = Vec::new();
         for info in &self.infos {
             let Some(reason) = self.end_reason(info) else { continue };
             let overrides = info.parameter(EXCEPT_PARAMETER).is_some();
@@ -115,9 +119,10 @@ impl Message {
                 endings.iter().position(|it| (it.reason, it.overrides) == (reason, overrides));
             let at = known.unwrap_or_else(|| {
                 endings.push(Ending { overrides, ..Ending::new(reason, AreaSpec::default()) });
+                seen.push(HashSet::new());
                 endings.len() - 1
             });
-            endings[at].add(info);
+            endings[at].add(info, &mut seen[at]);
         }
         if self.kind == Kind::Cancel && self.infos.is_empty() {
             let reason = self.reason.unwrap_or(EndReason::Cancelled);
@@ -162,7 +167,7 @@ impl Message {
 }
 
 impl Ending {
-    fn add(&mut self, info: &Info) {
+    fn add<'a>(&mut self, info: &'a Info, seen: &mut HashSet<Identity<'a>>) {
         for area in &info.areas {
             // Nobody is inside a point, so an epicentre does not narrow a cancellation.
             let drawn: Vec<_> =
@@ -172,10 +177,8 @@ impl Ending {
                 self.area.codes.extend(area.zones().cloned());
             }
             // Each language repeats the area.
-            let recent = self.area.shapes.iter().rev().take(1000);
-            let new = drawn.into_iter().filter(|shape| !recent.clone().any(|it| it == *shape));
-            let new: Vec<_> = new.cloned().collect();
-            self.area.shapes.extend(new);
+            let new = drawn.into_iter().filter(|shape| seen.insert(identity(Piece::Shape(shape))));
+            self.area.shapes.extend(new.cloned());
         }
         let language = info.language.as_deref().unwrap_or("en-US");
         if let Some(headline) = &info.headline

@@ -7,11 +7,12 @@ use super::{HOLE_GEOCODE, InfoArea};
 use crate::Error;
 use crate::alert::MAX_CODE_BYTES;
 use crate::error::excerpt;
-use crate::limits::{MAX_VERTICES, too_many_vertices};
+use crate::limits::{MAX_VERTICES, check_shapes, too_many_vertices};
 use crate::xml::Element;
 
 /// Counting each language's copy.
 const MAX_GEOCODES: usize = 250_000;
+const MAX_SHAPES: usize = 100_000;
 
 /// Reads the areas of one message, counting its vertices.
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub(crate) struct Geometry {
     pub warnings: Vec<String>,
     vertices: usize,
     codes: usize,
+    shapes: usize,
 }
 
 impl Geometry {
@@ -80,10 +82,16 @@ impl Geometry {
             self.warn("a polygon has longitudes beyond 180°; it was wrapped around the meridian");
         }
         let rings = std::iter::once(outline).chain(holes).collect();
-        Polygon::new(rings, &mut self.warnings).map(Shape::Polygon).map_err(Error::new)
+        let shape = Shape::Polygon(Polygon::new(rings, &mut self.warnings).map_err(Error::new)?);
+        check_shapes([&shape]).map(|()| shape)
     }
 
     fn ring(&mut self, text: &str) -> Result<Vec<[f64; 2]>, Error> {
+        self.count_shape()?;
+        // No ring within the limit has so many numbers, even with heights.
+        if text.len() > 6 * MAX_VERTICES && fields(text).nth(3 * (MAX_VERTICES + 1)).is_some() {
+            return Err(too_many_vertices());
+        }
         let widths = || text.split_whitespace().map(|item| fields(item).count());
         let has_height = widths().all(|width| width == 3);
         let is_standard = text.split_whitespace().all(|item| item.matches(',').count() == 1)
@@ -112,6 +120,7 @@ impl Geometry {
     }
 
     fn circle(&mut self, text: &str) -> Result<Shape, Error> {
+        self.count_shape()?;
         self.count(1)?;
         let numbers = fields(text.trim_end_matches("km")).take(4).map(number);
         let (lat, mut lon, kilometres) = match numbers.collect::<Result<Vec<_>, _>>()?[..] {
@@ -131,6 +140,16 @@ impl Geometry {
         }
         let centre = Point::new(lat, lon).map_err(Error::new)?;
         Ok(Shape::Circle(centre, Distance::from_metres(kilometres * 1000.0)))
+    }
+
+    fn count_shape(&mut self) -> Result<(), Error> {
+        self.shapes += 1;
+        if self.shapes > MAX_SHAPES {
+            return Err(Error::too_large(
+                "a message may have at most 100,000 polygons and circles",
+            ));
+        }
+        Ok(())
     }
 
     fn count(&mut self, vertices: usize) -> Result<(), Error> {

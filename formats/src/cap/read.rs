@@ -182,10 +182,11 @@ pub(super) fn references<'a>(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Reference>, Error> {
     let when = |text: &str| time(text, Utc.fix(), &mut Vec::new()).ok().map(|time| time.to_utc());
-    let mut found = Vec::new();
+    let too_many = || Error::too_large(format!("at most {MAX_REFERENCES}")).within("references");
+    let (mut found, mut unreadable) = (Vec::new(), 0);
     let mut add = |sender: &str, identifier: &str, sent| {
         if found.len() == MAX_REFERENCES {
-            return Err(Error::too_large(format!("at most {MAX_REFERENCES}")).within("references"));
+            return Err(too_many());
         }
         let (sender, identifier) = (name("references", sender)?, name("references", identifier)?);
         found.push(Reference { sender, identifier, sent });
@@ -215,7 +216,11 @@ pub(super) fn references<'a>(
                 }
                 [sender, identifier] => add(sender, identifier, None)?,
                 [sender, identifier, sent] => add(sender, identifier, when(sent))?,
-                _ => warnings.push(format!("the reference `{}` is unreadable", excerpt(item, 80))),
+                _ if unreadable == MAX_REFERENCES => return Err(too_many()),
+                _ => {
+                    unreadable += 1;
+                    warnings.push(format!("the reference `{}` is unreadable", excerpt(item, 80)));
+                }
             }
         }
     }
@@ -263,7 +268,10 @@ pub(crate) fn time(
         .or_else(|| DateTime::parse_from_rfc2822(text).ok());
     let time = zoned.or_else(|| {
         let local: NaiveDateTime = text.replacen(' ', "T", 1).parse().ok()?;
-        warnings.push(format!("a time has no zone; it was taken as UTC{zone}"));
+        let warning = format!("a time has no zone; it was taken as UTC{zone}");
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
         local.and_local_timezone(zone).single()
     });
     time.filter(|time| crate::limits::is_writable(&time.to_utc())).ok_or_else(|| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{Offset, Utc};
 
-use super::{Entry, Link, Page};
+use super::{Entry, Link, Page, check_entries};
 use crate::cap::read::{self, name, time, word};
 use crate::cap::{Geometry, Message};
 use crate::error::{excerpt, limit_warnings};
@@ -17,7 +17,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Page, Error> {
     let whole = |alert: &Element| Entry::from(read::enveloped(&root, alert, warnings.clone()));
     let mut page = Page::default();
     if !["feed", "rss", "RDF"].iter().any(|name| root.is(name)) {
-        page.entries = root.find("alert").into_iter().map(whole).collect();
+        let alerts = root.find("alert");
+        check_entries(alerts.len())?;
+        page.entries = alerts.into_iter().map(whole).collect();
         if page.entries.is_empty() && !root.is("EDXLDistribution") {
             let root = excerpt(&root.name, 40);
             return Err(Error::new(format!("not a feed of alerts: this is a <{root}> document")));
@@ -36,6 +38,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Page, Error> {
             .find(|text| text.starts_with('<'))
             .and_then(|text| xml::parse(text).ok());
         let alerts = escaped.as_ref().unwrap_or(item).find("alert");
+        check_entries(page.entries.len() + alerts.len().max(1))?;
         if !alerts.is_empty() {
             page.entries.extend(alerts.into_iter().map(whole));
             continue;

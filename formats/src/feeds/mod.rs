@@ -5,12 +5,21 @@ mod index;
 mod nws;
 mod usgs;
 
+use hailer_core::Shape;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub use atom::{Listed, write_atom};
 
 use crate::cap::Message;
-use crate::{Error, json, xml};
+use crate::geojson::{self, Sources};
+use crate::json::{self, Held};
+use crate::limits::check_shapes;
+use crate::{Error, xml};
+
+const MAX_ENTRIES: usize = 50_000;
 
 /// One response from a feed.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -61,24 +70,57 @@ pub fn read(bytes: &[u8]) -> Result<Page, Error> {
     if xml::looks_like_xml(bytes) {
         return index::read(bytes);
     }
-    let document: Value = json::read(bytes)?;
-    let features = match (document["features"].as_array(), document["type"].as_str()) {
-        (Some(features), _) => features.as_slice(),
-        (None, Some("Feature")) => std::slice::from_ref(&document),
+    let document = crate::text::decode(bytes);
+    let mut outline = Outline::default();
+    if document.trim_start().starts_with('{') {
+        outline = json::parse_as(&document, Held::Unbudgeted)?;
+    } else {
+        json::parse_as::<IgnoredAny>(&document, Held::Unbudgeted)?;
+    }
+    let features = match (outline.features, outline.kind.map(RawValue::get)) {
+        (Some(Sources(features)), _) => features,
+        (None, Some("\"Feature\"")) => vec![&*document],
         _ => return Err(Error::new("not a feed of alerts: this JSON has no `features`")),
     };
-    let is_quake =
-        |feature: &Value| feature["properties"].get("mag").is_some() || usgs::is_deleted(feature);
-    let entry = |(index, feature): (usize, &Value)| {
-        let message =
-            if is_quake(feature) { usgs::message(feature) } else { nws::message(feature) };
-        message.map_err(|fault| fault.within(format!("features[{index}]"))).into()
-    };
-    Ok(Page {
-        entries: features.iter().enumerate().map(entry).collect(),
-        is_points: features.iter().any(is_quake),
-        next: text(&document["pagination"], "next").map(str::to_owned),
-    })
+    check_entries(features.len())?;
+    let pagination: Value =
+        outline.pagination.map_or(Ok(Value::Null), |it| json::parse(it.get()))?;
+    let mut page = Page { next: text(&pagination, "next").map(str::to_owned), ..Page::default() };
+    // One at a time, since a whole page as a `Value` would take many times its size.
+    for (index, feature) in features.into_iter().enumerate() {
+        let message = json::parse(feature).and_then(|feature: Value| {
+            let is_quake = feature["properties"].get("mag").is_some() || usgs::is_deleted(&feature);
+            page.is_points |= is_quake;
+            if is_quake { usgs::message(&feature) } else { nws::message(&feature) }
+        });
+        page.entries.push(message.map_err(|it| it.within(format!("features[{index}]"))).into());
+    }
+    Ok(page)
+}
+
+/// A page of JSON, with its parts not yet parsed.
+#[derive(Default, Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
+    #[serde(borrow)]
+    features: Option<Sources<'a>>,
+    #[serde(borrow)]
+    pagination: Option<&'a RawValue>,
+}
+
+fn check_entries(count: usize) -> Result<(), Error> {
+    if count > MAX_ENTRIES {
+        return Err(Error::too_large("a page of a feed may have at most 50,000 entries"));
+    }
+    Ok(())
+}
+
+/// The shapes of a feature that is an alert.
+fn shapes(feature: &Value, warnings: &mut Vec<String>) -> Result<Vec<Shape>, Error> {
+    let shapes = geojson::shapes(&feature["geometry"], warnings);
+    let shapes = shapes.and_then(|shapes| check_shapes(&shapes).map(|()| shapes));
+    shapes.map(crate::cap::as_circles).map_err(|error| error.within("geometry"))
 }
 
 /// Reads what an index's link leads to: one message, in any form that a feed may have.

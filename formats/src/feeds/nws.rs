@@ -3,11 +3,11 @@
 use chrono::{Offset, Utc};
 use serde_json::Value;
 
-use super::{required, text};
+use super::{required, shapes, text};
 use crate::cap::read::{name, time, word};
 use crate::cap::{Geometry, Info, InfoArea, Message, Reference};
 use crate::keyword::Keyword;
-use crate::{Error, geojson, markup};
+use crate::{Error, markup};
 
 pub(super) fn message(feature: &Value) -> Result<Message, Error> {
     let fields = &feature["properties"];
@@ -28,9 +28,9 @@ pub(super) fn message(feature: &Value) -> Result<Message, Error> {
     }
     let mut fault = None;
     if !feature["geometry"].is_null() {
-        match geojson::shapes(&feature["geometry"], &mut geometry.warnings) {
-            Ok(shapes) => area.shapes = crate::cap::as_circles(shapes),
-            Err(error) => fault = Some(error.within("geometry")),
+        match shapes(feature, &mut geometry.warnings) {
+            Ok(shapes) => area.shapes = shapes,
+            Err(error) => fault = Some(error),
         }
     }
     let prose = |name| text(fields, name).map(markup::plain).filter(|text| !text.is_empty());

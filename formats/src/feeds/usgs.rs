@@ -3,13 +3,13 @@
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::{required, text};
+use super::{required, shapes, text};
+use crate::Error;
 use crate::cap::read::name;
 use crate::cap::{
     Certainty, EndReason, Info, InfoArea, Kind, Message, Reference, Scope, Severity, Status,
     Urgency,
 };
-use crate::{Error, geojson};
 
 const SENDER: &str = "earthquake.usgs.gov";
 
@@ -43,9 +43,9 @@ pub(super) fn message(feature: &Value) -> Result<Message, Error> {
     };
 
     let mut warnings = Vec::new();
-    let (shapes, fault) = match geojson::shapes(&feature["geometry"], &mut warnings) {
-        Ok(shapes) => (crate::cap::as_circles(shapes), None),
-        Err(error) => (Vec::new(), Some(error.within("geometry"))),
+    let (shapes, fault) = match shapes(feature, &mut warnings) {
+        Ok(shapes) => (shapes, None),
+        Err(error) => (Vec::new(), Some(error)),
     };
     let place = text(fields, "place").unwrap_or_default().to_owned();
     let magnitude = fields["mag"].as_f64();

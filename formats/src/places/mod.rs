@@ -19,6 +19,8 @@ use crate::table::{Layout, Options, Rejected, Row, Table, fold};
 
 /// A file of places is held in memory to be merged, so it has a lower limit than a roster.
 const MAX_ROWS: u64 = 3_000_000;
+/// So are its rejected rows. Past this many they must not outnumber the good ones.
+const MANY_REJECTED: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 200;
 
 /// One postal code, community or coded area.
@@ -69,6 +71,12 @@ pub fn read(
         match row.and_then(|row| take(row, &columns, &mut merger).map_err(|e| row.reject(e))) {
             Ok(()) => rows += 1,
             Err(rejection) => rejected.push(rejection),
+        }
+        if rejected.len() > MANY_REJECTED.max(rows as usize) {
+            let Rejected { line, reason } = &rejected[0];
+            return Err(Error::new(format!(
+                "over 100,000 rows, and more than half, cannot be read; on line {line}, {reason}"
+            )));
         }
         if rows + rejected.len() as u64 > MAX_ROWS {
             return Err(Error::too_large("a file of places may have 3,000,000 rows at most"));

@@ -97,3 +97,13 @@ fn other_schemes_are_kept_apart_and_parts_are_joined() {
     assert_eq!(labelled.places[0].key, search.exact[0]);
     assert!(!Search::new("OTHER:4718814").exact.contains(&labelled.places[0].key));
 }
+
+#[test]
+fn a_long_file_of_bad_rows_is_refused_whole() {
+    let file = format!("zip,lat,lon\n{}", "1,,\n".repeat(100_001));
+    let said = super::read(file.as_bytes(), &Options::default(), None).unwrap_err().to_string();
+    assert!(
+        said.contains("over 100,000 rows") && said.contains("on line 2, there are no"),
+        "{said}"
+    );
+}

@@ -57,13 +57,18 @@ pub(super) fn yes_or_no(cell: &str) -> Result<bool, String> {
 
 /// Names with `;`, `,` or `|` between them, or a JSON array.
 pub(super) fn list(cell: &str) -> Result<Vec<String>, String> {
+    let too_many = || format!("more than {MAX_NAMES} names");
+    // A name takes far more memory than its separator, so a long list is not even split.
+    if cell.matches([';', ',', '|']).nth(MAX_NAMES * MAX_TEXT_BYTES).is_some() {
+        return Err(too_many());
+    }
     let names: Vec<String> = if cell.starts_with('[') {
         serde_json::from_str(cell).map_err(|_| "not a list such as als;bls".to_owned())?
     } else {
         cell.split([';', ',', '|']).map(|name| name.trim().into()).collect()
     };
     if names.len() > MAX_NAMES {
-        return Err(format!("more than {MAX_NAMES} names"));
+        return Err(too_many());
     }
     names.iter().filter(|name| !name.is_empty()).map(|name| text(name)).collect()
 }

@@ -76,9 +76,8 @@ impl Table<'_> {
     /// How the file is being read.
     pub fn layout(&self) -> Layout {
         let used = |index: usize| self.layout.columns.iter().any(|c| c.position == Some(index + 1));
-        let ignored = (self.headers.iter().enumerate())
-            .filter(|&(index, header)| !header.is_empty() && !used(index))
-            .map(|(_, header)| header.clone());
+        let ignored =
+            self.headers.iter().filter(|&(index, _)| !used(index)).map(|(_, name)| name.into());
         Layout { ignored: ignored.collect(), ..self.layout.clone() }
     }
 
@@ -126,7 +125,7 @@ impl Table<'_> {
 
     /// A column's header; empty when the file has none.
     pub(crate) fn header(&self, column: Column) -> &str {
-        self.headers.get(column.0).map_or("", String::as_str)
+        self.headers.name(column.0)
     }
 
     /// The number of columns of a file with no header.

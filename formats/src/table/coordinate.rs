@@ -75,6 +75,10 @@ fn degrees(text: &str, axis: Axis) -> Result<f64, String> {
 
 /// Degrees with a decimal comma, a hemisphere, or minutes and seconds; and the hemisphere's axis.
 fn parse_notation(text: &str) -> Option<(f64, Option<Axis>)> {
+    // Normalising is slow, and can make text many times longer.
+    if text.len() > 200 {
+        return None;
+    }
     let plain = |c: char| match c {
         '−' | '–' | '—' | '‐' => '-',
         ',' => '.',

@@ -17,11 +17,16 @@ const COMMON_SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
 const RARE_SEPARATORS: [u8; 5] = [b':', b'^', b'~', 0x1f, b' '];
 /// A quote that is still open after this many lines is a mistake, not a long cell.
 const MAX_CELL_LINES: usize = 200;
+/// What reading a line costs besides its text, in bytes of text.
+const BYTES_PER_LINE: usize = 32;
 
 pub(super) struct Delimited<'a> {
     pub lines: Lines<'a>,
     pub separator: u8,
     line: Line,
+    /// How many more bytes may be read twice, in the search for the ends of quotes that have none.
+    /// Each row adds to it.
+    may_read_again: usize,
 }
 
 impl<'a> Delimited<'a> {
@@ -40,7 +45,11 @@ impl<'a> Delimited<'a> {
             None => guess_separator(&sample, matcher),
         };
         lines.put_back(sample);
-        Ok(Self { lines, separator, line })
+        Ok(Self::new(lines, separator))
+    }
+
+    fn new(lines: Lines<'a>, separator: u8) -> Self {
+        Self { lines, separator, line: Line::default(), may_read_again: 4 * MAX_ROW_BYTES }
     }
 
     /// Reads the next row into `record`; false at the end.
@@ -49,14 +58,17 @@ impl<'a> Delimited<'a> {
             return Ok(false);
         }
         record.reset(self.line.number);
+        let cost = |line: &Line| line.text.len() + BYTES_PER_LINE;
+        self.may_read_again = self.may_read_again.saturating_add(2 * cost(&self.line));
         if split(&self.line, self.separator, false, record) == Split::Complete {
             return Ok(true);
         }
-        let mut further = Vec::new();
+        let (mut further, mut size) = (Vec::new(), 0);
         while further.len() < MAX_CELL_LINES
-            && record.text.len() < MAX_ROW_BYTES
+            && size < MAX_ROW_BYTES
             && self.lines.read(&mut self.line)?
         {
+            size += cost(&self.line);
             further.push(self.line.clone());
             match split(&self.line, self.separator, true, record) {
                 Split::Complete => return Ok(true),
@@ -64,6 +76,13 @@ impl<'a> Delimited<'a> {
                 Split::Stray => break,
             }
         }
+        self.may_read_again = self.may_read_again.checked_sub(size).ok_or_else(|| {
+            Error::new(format!(
+                "row after row has a quotation mark that is never closed, as on line {}: put \
+                 quotes around whole cells only, and double those inside",
+                record.line
+            ))
+        })?;
         self.lines.put_back(further);
         record.reset(record.line);
         record.defect = Some("a quotation mark is never closed".into());
@@ -90,6 +109,12 @@ fn split(line: &Line, separator: u8, mut continued: bool, record: &mut Record) -
         rest = rest.trim_start_matches(' ');
     }
     loop {
+        if !continued {
+            // A spreadsheet may add thousands of empty cells to each row.
+            let empty = rest.bytes().take_while(|byte| *byte == separator).count();
+            record.skip_to(record.len() + empty);
+            rest = &rest[empty..];
+        }
         let opened = rest.trim_start_matches([' ', '\u{feff}']).strip_prefix('"');
         let mut end;
         if let Some(inside) = if continued { Some(rest) } else { opened } {
@@ -145,8 +170,7 @@ fn declared_separator(line: &Line) -> Option<u8> {
 fn guess_separator(sample: &[Line], matcher: &ColumnMatcher) -> u8 {
     let mut best = (b',', (0, 0));
     for separator in COMMON_SEPARATORS.into_iter().chain(RARE_SEPARATORS) {
-        let mut trial =
-            Delimited { lines: Lines::replay(sample), separator, line: Line::default() };
+        let mut trial = Delimited::new(Lines::replay(sample), separator);
         let (mut records, mut record) = (Vec::new(), Record::default());
         while matches!(trial.read(&mut record), Ok(true)) {
             records.extend((!record.is_blank()).then(|| record.clone()));

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::Value;
 
-use super::record::Record;
-use super::{MAX_UNPACKED_BYTES, too_large_unpacked};
+use super::allowance::Allowance;
+use super::record::{MAX_COLUMNS, Record};
 use crate::{Error, geojson, text};
 
 /// The header under which a feature's own `id` appears. It reads as `id`, but a property of that
@@ -27,7 +27,7 @@ pub(super) fn read(
 ) -> Result<(Vec<String>, VecDeque<Record>), Error> {
     let text = text::decode_and_warn(bytes, warnings);
     let (mut headers, mut columns) = (Vec::new(), HashMap::new());
-    let (mut records, mut size) = (VecDeque::new(), 0);
+    let (mut records, mut memory) = (VecDeque::new(), Allowance::for_features(bytes.len()));
     for (feature, number) in geojson::features(&text)?.zip(1..) {
         let id = feature.id.map(|id| (FEATURE_ID.to_owned(), Value::String(id)));
         let mut cells = BTreeMap::new();
@@ -36,6 +36,11 @@ pub(super) fn read(
                 headers.push(name.clone());
                 headers.len() - 1
             });
+            if column == MAX_COLUMNS {
+                return Err(Error::too_large(format!(
+                    "at feature {number}, the file has over 16,384 different names of properties"
+                )));
+            }
             cells.insert(column, value);
         }
 
@@ -44,9 +49,7 @@ pub(super) fn read(
         // A file that is all on one line is common, so the line alone may say nothing.
         record.feature = Some(number);
         for (column, value) in cells {
-            while record.len() < column {
-                record.push("");
-            }
+            record.skip_to(column);
             match value {
                 Value::Null => record.push(""),
                 Value::String(text) => record.push(&text),
@@ -58,10 +61,8 @@ pub(super) fn read(
             Err(error) => record.defect = Some(error.to_string()),
         }
         warnings.extend(feature.warnings.iter().map(|text| format!("feature {number}: {text}")));
-        size += record.size();
-        if size > MAX_UNPACKED_BYTES {
-            return Err(too_large_unpacked());
-        }
+        let warned: usize = feature.warnings.iter().map(|text| text.len() + 64).sum();
+        memory.spend(record.size() + warned, || format!("feature {number}"))?;
         records.push_back(record);
     }
     crate::error::limit_warnings(warnings);

@@ -61,7 +61,7 @@ impl Field {
     pub(super) fn headers(&self) -> impl Iterator<Item = (Cow<'static, str>, usize)> {
         let usual = self.spellings.split_whitespace().map(|header| (header, 1));
         let others = usual.chain(self.fallbacks.split_whitespace().zip(2..));
-        // This runs for every cell that may be a header, and most spellings are folded already.
+        // Most spellings are folded already.
         let folded = |header: &'static str| match header.bytes().all(|b| b.is_ascii_lowercase()) {
             true => Cow::Borrowed(header),
             false => Cow::Owned(fold(header)),
@@ -71,12 +71,20 @@ impl Field {
 
     /// How well a header names this field: lower is better.
     pub(super) fn rank(&self, header: &str) -> Option<usize> {
-        let forms = forms(header);
-        let ranks = self.headers().filter(|(known, _)| forms.iter().any(|form| form == known));
-        // JSON-LD's `@id` is the record's address, and stands beside its plain `id`.
-        let is_plain = |known: &str| known == forms[0] && !header.starts_with('@');
-        ranks.map(|(known, rank)| if is_plain(&known) { rank } else { rank.max(1) }).min()
+        rank(&Vec::from_iter(self.headers()), header, &forms(header))
     }
+}
+
+/// As [`Field::rank`], given the field's [headers](Field::headers) and the header's [`forms`].
+pub(super) fn rank(
+    known: &[(Cow<str>, usize)],
+    header: &str,
+    forms: &[String; 2],
+) -> Option<usize> {
+    let ranks = known.iter().filter(|(known, _)| forms.iter().any(|form| form == known));
+    // JSON-LD's `@id` is the record's address, and stands beside its plain `id`.
+    let is_plain = |known: &str| known == forms[0] && !header.starts_with('@');
+    ranks.map(|(known, rank)| if is_plain(known) { *rank } else { (*rank).max(1) }).min()
 }
 
 /// Text in lower case, without accents, spaces or punctuation.

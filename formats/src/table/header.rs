@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::field::{Field, Options, fold, forms};
+use super::field::{Field, Options, fold, forms, rank};
 use super::record::Record;
 use crate::Error;
 
 /// How many rows are searched for the header.
 pub(super) const SAMPLE_ROWS: usize = 60;
 /// A longer cell is a sentence, not a column's name.
-const MAX_HEADER_BYTES: usize = 256;
+pub(super) const MAX_HEADER_BYTES: usize = 256;
 
 /// Matches headers to a reader's fields, taking the user's `--column` choices into account.
 pub(super) struct ColumnMatcher {
@@ -17,6 +17,37 @@ pub(super) struct ColumnMatcher {
     chosen: BTreeMap<&'static str, String>,
     /// Every recognised header, folded, with the field that it names.
     known: HashMap<String, &'static str>,
+}
+
+/// The columns that have a name, in order. Each name is folded once, however often it is searched.
+#[derive(Default)]
+pub(super) struct Headers(Vec<Header>);
+
+struct Header {
+    column: usize,
+    name: String,
+    forms: [String; 2],
+}
+
+impl Headers {
+    pub fn new(names: impl Iterator<Item = (usize, String)>) -> Self {
+        let named = names.filter(|(_, name)| !name.is_empty());
+        Self(named.map(|(column, name)| Header { column, forms: forms(&name), name }).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.0.iter().map(|header| (header.column, header.name.as_str()))
+    }
+
+    /// Empty for a column that has none.
+    pub fn name(&self, column: usize) -> &str {
+        let found = self.0.binary_search_by_key(&column, |header| header.column);
+        found.map_or("", |at| &self.0[at].name)
+    }
 }
 
 pub(super) struct HeaderMatch {
@@ -69,7 +100,8 @@ impl ColumnMatcher {
         if has_decimals(record) {
             return 0;
         }
-        let headers = record.cells().filter(|cell| (1..MAX_HEADER_BYTES).contains(&cell.len()));
+        let headers =
+            record.filled().map(|(_, cell)| cell).filter(|cell| cell.len() < MAX_HEADER_BYTES);
         let fields = headers.filter_map(|h| forms(h).iter().find_map(|form| self.known.get(form)));
         fields.collect::<BTreeSet<_>>().len()
     }
@@ -79,7 +111,7 @@ impl ColumnMatcher {
     pub fn find_column(
         &self,
         field: &Field,
-        headers: &[String],
+        headers: &Headers,
         width: usize,
         mut taken: Vec<usize>,
     ) -> Result<Option<(usize, usize)>, Error> {
@@ -91,13 +123,17 @@ impl ColumnMatcher {
         for (&other, choice) in self.chosen.iter().filter(|(other, _)| **other != "id") {
             taken.extend(chosen_column(other, choice, headers, width)?);
         }
-        let may_fit = |header: &str| match field.is_extra {
-            true => header.len() < MAX_HEADER_BYTES,
-            false => self.is_known_header(header),
+        let may_fit = |header: &Header| {
+            header.name.len() < MAX_HEADER_BYTES
+                && !taken.contains(&header.column)
+                && (field.is_extra || header.forms.iter().any(|form| self.known.contains_key(form)))
         };
-        let mut ranked: Vec<_> = (headers.iter().enumerate())
-            .filter(|(index, header)| !taken.contains(index) && may_fit(header))
-            .filter_map(|(index, header)| Some((field.rank(header)?, index)))
+        let known: Vec<_> = field.headers().collect();
+        let mut ranked: Vec<_> = (headers.0.iter())
+            .filter_map(|header| {
+                let rank = rank(&known, &header.name, &header.forms).filter(|_| may_fit(header))?;
+                Some((rank, header.column))
+            })
             .collect();
         ranked.sort_unstable();
         match ranked[..] {
@@ -105,28 +141,24 @@ impl ColumnMatcher {
             _ => Ok(ranked.first().map(|&(rank, index)| (index, rank))),
         }
     }
-
-    fn is_known_header(&self, header: &str) -> bool {
-        header.len() < MAX_HEADER_BYTES && forms(header).iter().any(|f| self.known.contains_key(f))
-    }
 }
 
 fn chosen_column(
     field: &str,
     choice: &str,
-    headers: &[String],
+    headers: &Headers,
     width: usize,
 ) -> Result<Option<usize>, Error> {
     if choice.is_empty() {
         return Ok(None);
     }
-    let matching = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..headers.len()).filter(|&index| test(&headers[index])).collect()
+    let matching = |test: &dyn Fn(&Header) -> bool| -> Vec<usize> {
+        headers.0.iter().filter(|header| test(header)).map(|header| header.column).collect()
     };
-    let mut found = matching(&|header| header == choice);
+    let mut found = matching(&|header| header.name == choice);
     let folded = fold(choice);
     if found.is_empty() && !folded.is_empty() && position(choice).is_none() {
-        found = matching(&|header| forms(header).contains(&folded));
+        found = matching(&|header| header.forms.contains(&folded));
     }
     let cause = match (&found[..], position(choice)) {
         (&[index], _) => return Ok(Some(index)),
@@ -138,20 +170,20 @@ fn chosen_column(
     Err(Error::new(format!("--column {field}={choice}: {cause}")))
 }
 
-fn ambiguous(field: &str, headers: &[String], a: usize, b: usize) -> Error {
+fn ambiguous(field: &str, headers: &Headers, a: usize, b: usize) -> Error {
     Error::new(format!(
         "columns {} ({}) and {} ({}) could both be {field}: choose with --column {field}={0} \
          or --column {field}={2}",
         a + 1,
-        headers[a],
+        headers.name(a),
         b + 1,
-        headers[b],
+        headers.name(b),
     ))
 }
 
 /// Says what columns there are, for an error message.
-pub(super) fn list(headers: &[String]) -> String {
-    let named = headers.iter().filter(|header| !header.is_empty()).take(40);
+pub(super) fn list(headers: &Headers) -> String {
+    let named = headers.iter().map(|(_, name)| name).take(40);
     let names: Vec<String> = named.map(|header| header.chars().take(40).collect()).collect();
     if names.is_empty() {
         "no header was recognised, so name each column by its header or position, such as \
@@ -168,5 +200,7 @@ fn position(choice: &str) -> Option<usize> {
 
 /// Whether a row has a decimal number in it, which shows that it is data and not a header.
 fn has_decimals(record: &Record) -> bool {
-    record.cells().any(|c| c.contains(['.', ',']) && c.replace(',', ".").parse::<f64>().is_ok())
+    record
+        .filled()
+        .any(|(_, c)| c.contains(['.', ',']) && c.replace(',', ".").parse::<f64>().is_ok())
 }

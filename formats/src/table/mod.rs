@@ -15,6 +15,7 @@
 //! # Ok::<(), hailer_formats::Error>(())
 //! ```
 
+mod allowance;
 pub(crate) mod cell;
 mod columns;
 mod coordinate;
@@ -23,6 +24,7 @@ mod features;
 mod field;
 mod header;
 mod lines;
+mod package;
 mod record;
 mod row;
 #[cfg(test)]
@@ -39,7 +41,7 @@ pub use self::columns::ColumnUse;
 use self::delimited::Delimited;
 pub(crate) use self::field::fold;
 pub use self::field::{Field, Options};
-use self::header::ColumnMatcher;
+use self::header::{ColumnMatcher, Headers};
 use self::lines::Lines;
 use self::record::Record;
 pub use self::row::{Column, Locator, Rejected, Row};
@@ -48,9 +50,8 @@ pub use cell::guard;
 
 /// The most rows that a table may have.
 pub const MAX_ROWS: u64 = 20_000_000;
-/// Workbooks and GeoJSON are not streamed, so their size is limited, as sent and when unpacked.
+/// Workbooks and GeoJSON are not streamed, so their size is limited.
 const MAX_WHOLE_BYTES: usize = 256 << 20;
-const MAX_UNPACKED_BYTES: usize = 1 << 30;
 
 /// How a file was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -74,7 +75,9 @@ pub struct Table<'a> {
     record: Record,
     rows: u64,
     matcher: ColumnMatcher,
-    headers: Vec<String>,
+    headers: Headers,
+    /// The row that they came from, if any.
+    header_row: Record,
     width: usize,
     has_geometry: bool,
     layout: Layout,
@@ -95,7 +98,8 @@ impl<'a> Table<'a> {
             record: Record::default(),
             rows: 0,
             matcher: ColumnMatcher::new(fields, options)?,
-            headers: Vec::new(),
+            headers: Headers::default(),
+            header_row: Record::default(),
             width: 0,
             has_geometry: false,
             layout: Layout::default(),
@@ -110,9 +114,9 @@ impl<'a> Table<'a> {
         } else if start.starts_with(b"PK\x03\x04") {
             table.open_workbook(&read_whole(input)?, options)?;
         } else if features::looks_like_json(&start) {
-            let read = features::read(&read_whole(input)?, &mut table.warnings)?;
-            (table.headers, table.ahead) = read;
-            (table.width, table.has_geometry) = (table.headers.len(), true);
+            let (names, rows) = features::read(&read_whole(input)?, &mut table.warnings)?;
+            (table.width, table.has_geometry) = (names.len(), true);
+            (table.headers, table.ahead) = (Headers::new(names.into_iter().enumerate()), rows);
             table.layout.format = "GeoJSON".into();
         } else {
             table.open_delimited(Lines::new(input, &start))?;
@@ -158,7 +162,14 @@ impl<'a> Table<'a> {
             return Ok(());
         };
         let header = &sample[found.index];
-        self.headers = header.cells().map(String::from).collect();
+        if let Some(defect) = &header.defect {
+            return Err(Error::too_large(format!(
+                "in the header on line {}, {defect}",
+                header.line
+            )));
+        }
+        self.headers = Headers::new(header.filled().map(|(column, name)| (column, name.into())));
+        self.header_row = header.clone();
         self.width = header.len();
         self.layout.header_line = Some(header.line);
         self.ahead.drain(..=found.index);
@@ -191,7 +202,8 @@ impl<'a> Table<'a> {
         let is_remark = || record.text.starts_with('#') || record.text.starts_with("```");
         // In a file of one column, a row that equals the header may be a real id, so it is not
         // skipped.
-        let is_header = || self.headers.len() > 1 && record.cells().eq(&self.headers);
+        let is_header =
+            || self.header_row.len() > 1 && record.filled().eq(self.header_row.filled());
         !self.has_geometry
             && (record.is_blank() || (self.lacks_separator() && is_remark()) || is_header())
     }
@@ -216,7 +228,7 @@ impl<'a> Table<'a> {
         } else if self.lacks_separator() {
             Some(format!("there is 1 cell for {width} columns"))
         } else if !self.has_geometry
-            && record.cells().find(|text| !text.is_empty()).is_some_and(cell::is_total)
+            && record.filled().next().is_some_and(|(_, text)| cell::is_total(text))
         {
             Some("this looks like a row of totals (if it is not, write it as 'Total)".into())
         } else {
@@ -257,10 +269,6 @@ fn read_whole(input: impl Read) -> Result<Vec<u8>, Error> {
         return Err(Error::too_large("a workbook or GeoJSON file may have 256 MiB at most"));
     }
     Ok(bytes)
-}
-
-fn too_large_unpacked() -> Error {
-    Error::too_large("the file unpacks to more than 1 GiB: split it, or save it as CSV")
 }
 
 fn unreadable(error: std::io::Error) -> Error {

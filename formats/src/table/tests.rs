@@ -141,11 +141,13 @@ fn features_are_rows() {
 
 /// A workbook whose style 1 shows five digits. Each sheet is its name and its rows' XML.
 fn workbook(sheets: &[(&str, String)]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let mut add = |path: &str, xml: &str| {
-        zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(xml.as_bytes()).unwrap();
-    };
+    workbook_with(sheets, &[])
+}
+
+/// As [`workbook`], with these parts added or replaced.
+fn workbook_with(sheets: &[(&str, String)], others: &[(&str, String)]) -> Vec<u8> {
+    let mut parts = std::collections::BTreeMap::new();
+    let mut add = |path: &str, xml: &str| _ = parts.insert(path.to_owned(), xml.to_owned());
     let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let link = |id: &str, kind: &str, to: &str| {
         format!(r#"<Relationship Id="{id}" Type="{kinds}/{kind}" Target="{to}"/>"#)
@@ -169,6 +171,12 @@ fn workbook(sheets: &[(&str, String)]) -> Vec<u8> {
         r#"<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
         <cellXfs><xf numFmtId="0"/><xf numFmtId="164"/></cellXfs></styleSheet>"#,
     );
+    others.iter().for_each(|(path, xml)| add(path, xml));
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (path, xml) in parts {
+        zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(xml.as_bytes()).unwrap();
+    }
     zip.finish().unwrap().into_inner()
 }
 
@@ -194,4 +202,72 @@ fn a_workbook_is_read_as_it_shows() {
     assert_eq!(read(&bytes[..], &south).unwrap(), ["900000 00456 1.5 2"]);
     let error = read(&bytes[..], &Options::default().sheet(Some("East".into()))).unwrap_err();
     assert!(error.to_string().contains("Notes, North, South"));
+}
+
+const ID_HEADER: &str = r#"<row><c t="inlineStr"><is><t>id</t></is></c></row>"#;
+
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    read(bytes.as_ref(), &Options::default()).unwrap_err().to_string()
+}
+
+#[test]
+fn empty_cells_take_no_room() {
+    let row = |n| format!(r#"<row r="{n}"><c><v>{n}</v></c><c r="XFD{n}"><v>1</v></c></row>"#);
+    let bytes = workbook(&[("A", ID_HEADER.to_owned() + &String::from_iter((2..1002).map(row)))]);
+    assert_eq!(rows(&bytes)[999], "1001 1001");
+    let table = Table::open(&bytes[..], &FIELDS, &Options::default()).unwrap();
+    assert!(table.ahead.iter().all(|row| row.raw(16_383) == "1" && row.size() < 200));
+
+    let commas = ",".repeat(50_000);
+    let found = rows(format!("id,,lat,lon{commas}\na,,1,2{commas}\nb,,1,2{commas}x\nc,,3,4\n"));
+    let stray = "3 ! column 50004 holds a value, and the last that may is 16,384";
+    assert_eq!(found, ["2 a 1 2", stray, "4 c 3 4"]);
+    let said = refusal(format!("Residents\nid{commas}x\na\n"));
+    assert!(said.starts_with("in the header on line 2, column 50001 holds"), "{said}");
+}
+
+#[test]
+fn a_workbook_cannot_grow_out_of_step_with_its_size() {
+    let sheet = |rows: String| [("A", ID_HEADER.to_owned() + &rows)];
+    let long = "a".repeat(100_000);
+    let strings = [("xl/sharedStrings.xml", format!("<sst><si><t>{long}</t></si></sst>"))];
+    let formats = format!(r#"<numFmts><numFmt numFmtId="164" formatCode="{long}"/></numFmts>"#);
+    let styles = format!("{formats}<cellXfs>{}</cellXfs>", r#"<xf numFmtId="164"/>"#.repeat(400));
+    let styles = [("xl/styles.xml", format!("<styleSheet>{styles}</styleSheet>"))];
+    let link = format!(r#"<Relationship Id="A" Type="worksheet" Target="{long}"/>"#);
+    let links = [("xl/_rels/workbook.xml.rels", link)];
+    let sheets = String::from_iter((0..9).map(|n| format!(r#"<sheet name="{n}" r:id="A"/>"#)));
+    let sheets = [("xl/workbook.xml", format!("<workbook><sheets>{sheets}</sheets></workbook>"))];
+    let shared = r#"<row><c t="s"><v>0</v></c></row>"#.repeat(400);
+    for (rows, others, cause) in [
+        (" ".repeat(6 << 20), &[][..], "at xl/worksheets/a.xml, the file would unpack to more"),
+        (shared, &strings, "of the sheet A, the file would fill memory"),
+        (String::new(), &styles, "at the workbook's styles"),
+        (String::new(), &links, "the link to a sheet is over 400 bytes"),
+        (String::new(), &sheets, "several sheets are the same part"),
+    ] {
+        let said = refusal(workbook_with(&sheet(rows), others));
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn quotes_may_be_left_open_now_and_then_but_not_in_every_row() {
+    let some = format!("id,note\n{}", format!("a,\"open\n{}", "b,\n".repeat(250)).repeat(20));
+    assert_eq!(rows(some).iter().filter(|row| row.ends_with(" b")).count(), 5000);
+    let said = refusal(format!("id,note\n{}", format!("{:200}\",\"b\n", "a").repeat(1000)));
+    assert!(said.contains("never closed, as on line"), "{said}");
+}
+
+#[test]
+fn features_may_differ_in_their_properties_up_to_a_limit() {
+    let file = |count: usize| {
+        let one = |n| format!(r#"{{"type": "Feature", "id": {n}, "properties": {{"p{n}": 1}}}}"#);
+        let features = Vec::from_iter((0..count).map(one)).join(",");
+        format!(r#"{{"type": "FeatureCollection", "features": [{features}]}}"#)
+    };
+    assert_eq!(rows(file(16_383))[16_382], "1 16382");
+    assert!(refusal(file(16_384)).starts_with("at feature 16384, the file has over 16,384"));
+    let twice = r#"{"type": "Feature", "id": 1, "properties": {"name": "a", "name": "b"}}"#;
+    assert_eq!(rows(twice), ["1 1"]);
 }

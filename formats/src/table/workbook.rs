@@ -2,19 +2,20 @@
 
 use std::collections::VecDeque;
 use std::fmt::Display;
-use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
 
-use super::header::{ColumnMatcher, SAMPLE_ROWS};
-use super::record::Record;
-use super::{MAX_UNPACKED_BYTES, too_large_unpacked};
+use super::allowance::Allowance;
+use super::header::{ColumnMatcher, MAX_HEADER_BYTES, SAMPLE_ROWS};
+use super::package::Package;
+use super::record::{MAX_COLUMNS, Record};
 use crate::Error;
+use crate::error::excerpt;
 
-/// Excel's own limit.
-const MAX_COLUMNS: usize = 16_384;
+/// Folding a possible header that is not ASCII takes as long as keeping this many times its bytes.
+const FOLDING_COST: usize = 16;
 
-type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+type Workbook<'a> = Xlsx<Package<'a>>;
 
 pub(super) struct Sheet {
     pub name: String,
@@ -29,14 +30,14 @@ pub(super) fn read(
     matcher: &ColumnMatcher,
     chosen: Option<&str>,
 ) -> Result<Sheet, Error> {
-    check_unpacked_size(bytes)?;
-    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let memory = &mut Allowance::for_workbook(bytes.len());
+    let mut workbook = Xlsx::new(Package::check(bytes, memory)?).map_err(damaged)?;
     let sheets = workbook.sheets_metadata().to_vec();
     let mut scores = Vec::new();
     for sheet in sheets.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).take(256) {
         let visible = sheet.visible == SheetVisible::Visible;
         if chosen.map_or(visible, |name| name.to_lowercase() == sheet.name.to_lowercase()) {
-            let sample = rows(&mut workbook, &sheet.name, SAMPLE_ROWS)?;
+            let sample = rows(&mut workbook, &sheet.name, SAMPLE_ROWS, memory)?;
             let score = matcher.find_header(&sample).map(|found| found.score);
             scores.push((sheet.name.clone(), (score, !sample.is_empty())));
         }
@@ -48,31 +49,20 @@ pub(super) fn read(
         let names = names.join(", ");
         return Err(Error::new(format!("choose a sheet with --sheet; the workbook has {names}")));
     };
-    let records = rows(&mut workbook, &name, usize::MAX)?.into();
+    let records = rows(&mut workbook, &name, usize::MAX, memory)?.into();
     Ok(Sheet { name, records, other_matches: fitting.collect() })
-}
-
-/// A few kilobytes of zip can unpack to gigabytes, and the sizes that it declares may be false.
-fn check_unpacked_size(bytes: &[u8]) -> Result<(), Error> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut left = MAX_UNPACKED_BYTES as u64;
-    for index in 0..archive.len() {
-        let part = archive.by_index(index).map_err(damaged)?;
-        if part.size() > left {
-            return Err(too_large_unpacked());
-        }
-        let size =
-            std::io::copy(&mut part.take(left + 1), &mut std::io::sink()).map_err(damaged)?;
-        left = left.checked_sub(size).ok_or_else(too_large_unpacked)?;
-    }
-    Ok(())
 }
 
 /// The first `most` rows that are not empty. They are read cell by cell, because a full grid for a
 /// sheet with one value in its far corner would fill the memory.
-fn rows(workbook: &mut Workbook, sheet: &str, most: usize) -> Result<Vec<Record>, Error> {
+fn rows(
+    workbook: &mut Workbook,
+    sheet: &str,
+    most: usize,
+    memory: &mut Allowance,
+) -> Result<Vec<Record>, Error> {
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-    let (mut records, mut record, mut size) = (Vec::new(), Record::default(), 0);
+    let (mut records, mut record) = (Vec::new(), Record::default());
     while records.len() < most
         && let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)?
     {
@@ -82,21 +72,20 @@ fn rows(workbook: &mut Workbook, sheet: &str, most: usize) -> Result<Vec<Record>
         }
         let (row, column) = cell.get_position();
         let (line, column) = (u64::from(row) + 1, column as usize);
+        // One long shared string may fill any number of cells.
+        let is_folded = most == SAMPLE_ROWS && text.len() < MAX_HEADER_BYTES && !text.is_ascii();
+        let mut size = size_of::<u64>() + text.len() * if is_folded { FOLDING_COST } else { 1 };
         if line != record.line {
-            size += record.size();
+            size += size_of::<Record>();
             records.extend((!record.is_blank()).then(|| record.clone()));
             record.reset(line);
         }
         if !(record.len()..MAX_COLUMNS).contains(&column) {
             return Err(damaged(format!("the cells of row {line} are out of order")));
         }
-        while record.len() < column {
-            record.push("");
-        }
+        memory.spend(size, || format!("row {line} of the sheet {}", excerpt(sheet, 40)))?;
+        record.skip_to(column);
         record.push(&text);
-        if size + record.size() > MAX_UNPACKED_BYTES {
-            return Err(too_large_unpacked());
-        }
     }
     records.extend((!record.is_blank()).then_some(record));
     Ok(records)
@@ -137,7 +126,7 @@ fn pad(number: String, style: Option<&Style>) -> String {
     }
 }
 
-fn damaged(cause: impl Display) -> Error {
+pub(super) fn damaged(cause: impl Display) -> Error {
     Error::new(format!(
         "this is not a readable xlsx workbook ({cause}): unzip it, or save it as xlsx or CSV"
     ))

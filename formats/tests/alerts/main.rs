@@ -4,6 +4,7 @@ mod cap_in;
 mod cap_out;
 mod feeds;
 mod json;
+mod limits;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,8 @@
 //! Reads JSON for every route and file, so that they all accept and refuse the same things.
 
+mod budget;
+mod tree;
+
 use std::fmt;
 
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -7,10 +10,13 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+pub(crate) use self::budget::Held;
+pub(crate) use self::tree::Tree;
 use crate::{Error, text};
 
 /// Reads one JSON document, in any encoding that [`text::decode`] reads. An error names the path of
-/// the bad field. NUL is refused, because Postgres cannot store it in text.
+/// the bad field. NUL is refused, because Postgres cannot store it in text. So is a document whose
+/// values would take over 40 MiB of memory, as about 50,000 objects or 200,000 short lists do.
 pub fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     parse(&text::decode(bytes))
 }
@@ -24,22 +30,30 @@ pub fn value(bytes: &[u8]) -> Result<(Value, Vec<String>), Error> {
 }
 
 /// The items of a JSON array, not yet parsed. Returns `None` if there are more than `most`, and
-/// checks that before it allocates any.
+/// checks that before it allocates any. Each is within the budget of [`read`].
 pub fn items(bytes: &[u8], most: usize) -> Result<Option<Vec<Box<RawValue>>>, Error> {
-    if bytes.len() > 2 * most && read::<Vec<de::IgnoredAny>>(bytes)?.len() > most {
+    let text = text::decode(bytes);
+    if text.len() > 2 * most
+        && parse_as::<Vec<de::IgnoredAny>>(&text, Held::Unbudgeted)?.len() > most
+    {
         return Ok(None);
     }
-    read(bytes).map(Some)
+    let items: Vec<Box<RawValue>> = parse_as(&text, Held::Unbudgeted)?;
+    for (index, item) in items.iter().enumerate() {
+        budget::check(item.get(), Held::AsValues).map_err(|e| e.within(format!("[{index}]")))?;
+    }
+    Ok(Some(items))
 }
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Error> {
+    parse_as(text, Held::AsValues)
+}
+
+pub(crate) fn parse_as<'a, T: Deserialize<'a>>(text: &'a str, held: Held) -> Result<T, Error> {
     if text.trim_start().is_empty() {
         return Err(Error::new("the document is empty, where JSON was expected"));
     }
-    if text.contains("\\u0000") {
-        // Only a parser can tell the escape from a backslash followed by `u0000`.
-        parse_tracking::<Strict>(text)?;
-    }
+    budget::check(text, held)?;
     // Tracking the path costs time, so it is done only once there is an error to explain.
     serde_json::from_str(text).or_else(|_| parse_tracking(text))
 }
@@ -65,9 +79,8 @@ fn missing_field(message: &str) -> Option<&str> {
     Some(message.strip_prefix("missing field `")?.split_once('`')?.0)
 }
 
-/// Any JSON value without NUL or a repeated key. `Value` alone would keep the last of two `lat`s.
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub(crate) struct Strict(pub Value);
+/// Any JSON value without a repeated key. `Value` alone would keep the last of two `lat`s.
+struct Strict(Value);
 
 impl<'de> Deserialize<'de> for Strict {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -104,8 +117,8 @@ impl<'de> Visitor<'de> for StrictVisitor {
         Ok(value.into())
     }
 
-    fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {
-        without_nul(value).map(Value::from)
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
@@ -119,20 +132,11 @@ impl<'de> Visitor<'de> for StrictVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
         while let Some(key) = map.next_key::<String>()? {
-            without_nul::<A::Error>(&key)?;
             if members.contains_key(&key) {
                 return Err(de::Error::custom(format!("duplicate field `{key}`")));
             }
             members.insert(key, map.next_value::<Strict>()?.0);
         }
         Ok(Value::Object(members))
-    }
-}
-
-fn without_nul<E: de::Error>(text: &str) -> Result<&str, E> {
-    if text.contains('\0') {
-        Err(E::custom("text may not hold the NUL character"))
-    } else {
-        Ok(text)
     }
 }
