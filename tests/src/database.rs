@@ -52,6 +52,11 @@ impl Database {
         Self { name, url: url.into(), drop_from: None }
     }
 
+    /// One that is there already, such as a standby's copy.
+    pub fn at(url: &str) -> Self {
+        Self { name: String::new(), url: url.into(), drop_from: None }
+    }
+
     pub fn url(&self) -> &str {
         &self.url
     }
@@ -64,6 +69,11 @@ impl Database {
     /// Runs statements and commits them.
     pub async fn execute(&self, sql: &str) {
         execute(&self.url, sql.to_owned()).await.unwrap_or_else(|error| panic!("{sql}: {error}"));
+    }
+
+    /// Whether this SQL condition is true.
+    pub async fn holds(&self, condition: &str) -> bool {
+        holds(&self.url, condition).await
     }
 
     /// Adds subscribers with these ids and homes. A dispatcher must have made the tables.
@@ -100,7 +110,15 @@ impl Drop for Database {
     }
 }
 
-async fn execute(url: &str, sql: String) -> sqlx::Result<()> {
+pub(crate) async fn holds(url: &str, condition: &str) -> bool {
+    let mut connection = PgConnection::connect(url).await.expect("a connection to Postgres");
+    let query = sqlx::query_scalar(AssertSqlSafe(format!("SELECT ({condition}) IS TRUE")));
+    let answer = query.fetch_one(&mut connection).await;
+    let _ = connection.close().await;
+    answer.unwrap_or_else(|error| panic!("{condition}: {error}"))
+}
+
+pub(crate) async fn execute(url: &str, sql: String) -> sqlx::Result<()> {
     let mut connection = PgConnection::connect(url).await?;
     sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
     connection.close().await

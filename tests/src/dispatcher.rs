@@ -75,9 +75,12 @@ impl Hailer {
 
     /// Starts it, on the same port as before, without waiting.
     pub fn spawn(&mut self) {
+        self.spawn_as(self.command(&[]));
+    }
+
+    fn spawn_as(&mut self, mut command: Command) {
         assert!(self.process.is_none(), "it is running already");
         let log = File::options().create(true).append(true).open(self.log_path()).unwrap();
-        let mut command = self.command(&[]);
         command.args(&self.arguments).env("HAILER_ADMIN_TOKEN", ADMIN_TOKEN);
         command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         self.process = Some(command.into_std().spawn().expect("hailer starts"));
@@ -86,6 +89,18 @@ impl Hailer {
     /// Starts it, on the same port as before, and waits until it is ready.
     pub async fn up(&mut self) {
         self.spawn();
+        self.until_ready().await;
+    }
+
+    /// As [`up`](Self::up), with a limit on open files that it cannot raise.
+    pub async fn up_with_open_files(&mut self, limit: u32) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!(r#"ulimit -n {limit}; exec "$0" "$@""#)]).arg(program("hailer"));
+        self.spawn_as(self.in_its_folder(shell));
+        self.until_ready().await;
+    }
+
+    async fn until_ready(&mut self) {
         until("/readyz", async || {
             let ended = self.child().try_wait().unwrap();
             assert!(ended.is_none(), "hailer ended at its start: {ended:?}");
@@ -144,7 +159,12 @@ impl Hailer {
     /// `hailer ARGUMENTS`, aimed at this dispatcher as the admin, with a home folder of its own.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(program("hailer"));
-        command.args(arguments).current_dir(&self.folder).kill_on_drop(true);
+        command.args(arguments);
+        self.in_its_folder(command)
+    }
+
+    fn in_its_folder(&self, mut command: Command) -> Command {
+        command.current_dir(&self.folder).kill_on_drop(true);
         for name in ["HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"] {
             command.env(name, self.folder.path());
         }

@@ -4,32 +4,38 @@
 
 mod api;
 mod channel;
+mod cluster;
 mod consumer;
 mod database;
 mod dispatcher;
 mod kind;
 mod locked;
 mod paths;
+mod pgbouncer;
 mod pki;
 mod process;
 mod proxy;
 mod server;
 mod site;
+mod standby;
 mod wait;
 
 pub use api::{Api, Reply};
 pub use channel::Channel;
+pub use cluster::Cluster;
 pub use consumer::{Consumer, Heard};
 pub use database::{CENTRE, Database, alert_at_centre, north_of_centre, resident};
 pub use dispatcher::{ADMIN_TOKEN, Hailer};
 pub use kind::Kind;
 pub use locked::{Account, Locked, Tls};
 pub use paths::{data, program, root};
+pub use pgbouncer::PgBouncer;
 pub use pki::Pki;
 pub use process::{Ran, free_port, python, run, unique};
 pub use proxy::{Proxy, Transcript};
 pub use server::Server;
 pub use site::Site;
+pub use standby::Standby;
 pub use wait::{PATIENCE, eventually, until, within};
 
 /// Makes the tests `NAME::rabbitmq`, `NAME::kafka` and so on out of `async fn NAME(kind: Kind)`.

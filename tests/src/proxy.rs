@@ -23,6 +23,8 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct Line {
+    /// Where new connections go.
+    target: Mutex<(String, u16)>,
     state: watch::Sender<State>,
     transcripts: Mutex<Vec<Transcript>>,
 }
@@ -56,7 +58,7 @@ impl Proxy {
     /// Starts one in front of the broker or Postgres at `url`.
     pub async fn start(url: &str) -> Self {
         let mut url = Url::parse(url).expect("a URL with one host");
-        let target = (url.host_str().expect("a host").to_owned(), url.port().expect("a port"));
+        let target = host_and_port(&url);
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let readdress = (url.scheme() == "kafka").then(|| {
@@ -64,12 +66,13 @@ impl Proxy {
             Readdress { from: address(target.1), to: address(port) }
         });
         url.set_port(Some(port)).unwrap();
-        let line = Arc::<Line>::default();
+        let line = Arc::new(Line { target: target.into(), ..Line::default() });
         let shared = line.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
-                connections.spawn(carry(client, target.clone(), readdress.clone(), shared.clone()));
+                let target = shared.target.lock().clone();
+                connections.spawn(carry(client, target, readdress.clone(), shared.clone()));
             }
         });
         Self { url: url.into(), line, task }
@@ -78,6 +81,11 @@ impl Proxy {
     /// The server's URL by way of the proxy.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Leads new connections to the server at `url`, and leaves the open ones where they are.
+    pub fn redirect(&self, url: &str) {
+        *self.line.target.lock() = host_and_port(&Url::parse(url).expect("a URL with one host"));
     }
 
     /// Holds back all that the server says, while clients can still send.
@@ -144,6 +152,10 @@ impl Drop for Proxy {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+fn host_and_port(url: &Url) -> (String, u16) {
+    (url.host_str().expect("a host").to_owned(), url.port().expect("a port"))
 }
 
 /// Kafka tells its clients where to connect, as a host followed by a port of four bytes. That must

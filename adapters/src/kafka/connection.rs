@@ -15,7 +15,6 @@ use rdkafka::{ClientConfig, ClientContext};
 use tokio::sync::{mpsc, oneshot};
 
 use super::Kafka;
-use crate::link::Answers;
 use crate::{Error, ErrorKind, socket, tls};
 
 /// The timeout for librdkafka's blocking calls. The caller's own timeout is usually shorter.
@@ -62,27 +61,35 @@ pub(super) fn config(broker: &Kafka, bootstrap: &str) -> ClientConfig {
     config
 }
 
+/// A message's number, and whether the cluster took it.
+pub(super) type Report = (u64, Result<(), Code>);
+
 /// Receives errors and delivery reports from librdkafka's threads.
 pub(super) struct Context {
     /// Set once the producer belongs to a link.
-    pub answers: OnceLock<Answers>,
-    pub faults: mpsc::UnboundedSender<Error>,
+    pub reports: OnceLock<mpsc::UnboundedSender<Report>>,
+    faults: mpsc::UnboundedSender<Error>,
     /// Why the connection to a server last failed, which "all brokers are down" does not say.
     last_failure: Mutex<Option<Error>>,
+    last_reason: Mutex<String>,
 }
 
 impl Context {
     pub(super) fn new() -> (Self, Faults) {
         let (faults, received) = mpsc::unbounded_channel();
-        (
-            Self { answers: OnceLock::new(), faults, last_failure: Mutex::default() },
-            Faults(received),
-        )
+        let (reports, last_failure, last_reason) = Default::default();
+        (Self { reports, faults, last_failure, last_reason }, Faults(received))
+    }
+
+    /// The text of the error that a consumer has just given, of which rdkafka passes on only the code.
+    pub(super) fn last_reason(&self) -> String {
+        self.last_reason.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
 impl ClientContext for Context {
     fn error(&self, error: KafkaError, reason: &str) {
+        reason.clone_into(&mut self.last_reason.lock().unwrap_or_else(PoisonError::into_inner));
         let mut last_failure = self.last_failure.lock().unwrap_or_else(PoisonError::into_inner);
         let fault = match error.rdkafka_error_code() {
             Some(Code::Authentication | Code::SaslAuthenticationFailed) => {
@@ -97,11 +104,11 @@ impl ClientContext for Context {
                 Error::denied("write to any topic", reason)
             }
             Some(Code::Fatal) => Error::lost(reason),
-            // Only one server has failed, and librdkafka goes on with the others.
-            Some(Code::SSL | Code::BrokerTransportFailure | Code::Resolve) => {
+            Some(code) if is_about_one_server(code) => {
                 *last_failure = Some(server_failed(reason));
                 return;
             }
+            // A consumer gives the rest to its reader, and a producer to the messages concerned.
             _ => return,
         };
         let _ = self.faults.send(fault);
@@ -109,6 +116,14 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {}
+
+/// Whether only one server has failed, so that librdkafka goes on with the others.
+pub(super) fn is_about_one_server(code: Code) -> bool {
+    matches!(
+        code,
+        Code::SSL | Code::BrokerTransportFailure | Code::Resolve | Code::OperationTimedOut
+    )
+}
 
 /// librdkafka has no codes for these causes, so its text and OpenSSL's are matched.
 fn server_failed(reason: &str) -> Error {
@@ -195,6 +210,8 @@ pub(super) struct Producer {
     pub faults: Faults,
     /// The host that answered.
     pub host: String,
+    config: ClientConfig,
+    unbatched: Option<BlockingClient<ThreadedProducer<Context>>>,
 }
 
 impl Producer {
@@ -216,7 +233,8 @@ impl Producer {
 
     async fn open_at(broker: &Kafka, host: String) -> Result<Self, Error> {
         let (context, faults) = Context::new();
-        let client = config(broker, &host)
+        let mut config = config(broker, &host);
+        let client = config
             .set("enable.idempotence", "true")
             .set("acks", "all")
             // A linger would delay every tier. Batches form anyway while earlier requests are in
@@ -232,8 +250,13 @@ impl Producer {
             .set("topic.metadata.refresh.interval.ms", "5000")
             .set("metadata.max.age.ms", "900000")
             .set("queue.buffering.max.messages", "0")
+            // What was sent to a server that has fallen silent goes to the next leader after this long.
+            .set("socket.timeout.ms", "10000")
+            // A parked message (see `unanswered`) may be for an alert that has ended since.
+            .set("message.timeout.ms", "30000")
             .create_with_context(context);
-        let mut producer = Self { client: BlockingClient::new(client)?, faults, host };
+        let client = BlockingClient::new(client)?;
+        let mut producer = Self { client, faults, host, config, unbatched: None };
         let connected = producer.client.call(|client| {
             // librdkafka misses an answer that comes just as it begins to wait, so the waits are short.
             const WAITS: u32 = 300;
@@ -252,6 +275,24 @@ impl Producer {
         }
     }
 
+    /// A second client, which puts each message in a record batch of its own. It reports to the same
+    /// link, and the first client's faults speak for both.
+    pub(super) fn unbatched(
+        &mut self,
+    ) -> Result<&BlockingClient<ThreadedProducer<Context>>, Error> {
+        let client = match self.unbatched.take() {
+            Some(client) => client,
+            None => {
+                let reports = self.client.context().reports.clone();
+                let context = Context { reports, ..Context::new().0 };
+                BlockingClient::new(
+                    self.config.set("batch.num.messages", "1").create_with_context(context),
+                )?
+            }
+        };
+        Ok(self.unbatched.insert(client))
+    }
+
     /// Runs `work`, unless a fault comes first. librdkafka itself would keep retrying.
     pub(super) async fn unless_fault<T>(
         &mut self,
@@ -266,7 +307,9 @@ impl Producer {
 
 impl Drop for Producer {
     fn drop(&mut self) {
-        self.client.purge(PurgeConfig::default().queue().inflight().non_blocking());
+        for client in self.unbatched.iter().chain([&self.client]) {
+            client.purge(PurgeConfig::default().queue().inflight().non_blocking());
+        }
     }
 }
 
@@ -279,6 +322,9 @@ pub(super) fn explain(code: Code, verb: &str, topic: &str) -> Error {
         | Code::ClusterAuthorizationFailed => Error::denied(action, code),
         Code::UnknownTopic | Code::UnknownTopicOrPartition | Code::UnknownPartition => {
             Error::missing(format!("topic `{topic}`"))
+        }
+        Code::NotEnoughReplicas | Code::NotEnoughReplicasAfterAppend => {
+            Error::other(action, "too few in-sync replicas")
         }
         Code::QueueFull | Code::KafkaStorageError | Code::ThrottlingQuotaExceeded => {
             Error::full(code)

@@ -1,87 +1,176 @@
-//! Publishing. The answers come straight from librdkafka's delivery reports.
+//! Publishing. The answers come from librdkafka's delivery reports.
 
-use rdkafka::Message as _;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{Fuse, FusedFuture};
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseRecord, Producer as _, ProducerContext};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, MissedTickBehavior};
 
-use super::connection::{Context, Producer, code, explain};
+use super::connection::{Context, Producer, Report, code, explain};
+use super::partitions::Topic;
+use super::unanswered::{Sent, Unanswered};
 use super::{CONTENT_TYPE_HEADER, SYNTAX};
 use crate::link::{Answers, Outbox};
 use crate::{CONTENT_TYPE, Error, ErrorKind, Message, Outcome};
 
+const REVIEW_EVERY: Duration = Duration::from_millis(250);
+/// It is short, because the question may have gone to the very server that is stalled.
+const SURVEY_TIMEOUT: Duration = Duration::from_secs(1);
+
+struct Driver {
+    producer: Producer,
+    declared: bool,
+    answers: Answers,
+    unanswered: Unanswered,
+    /// Topics that have refused a record batch as too large.
+    unbatched: HashSet<String>,
+}
+
 pub(super) async fn drive(
-    mut producer: Producer,
+    producer: Producer,
+    topics: Vec<Topic>,
     declared: bool,
     mut outbox: Outbox,
     answers: Answers,
 ) -> Result<(), Error> {
-    producer.client.context().answers.get_or_init(|| answers.clone());
+    let (reporter, mut reports) = mpsc::unbounded_channel();
+    producer.client.context().reports.get_or_init(|| reporter);
+    let (unanswered, unbatched) = Default::default();
+    let mut driver = Driver { producer, declared, answers, unanswered, unbatched };
+    driver.learn(&topics);
+    let mut review = tokio::time::interval(REVIEW_EVERY);
+    review.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut survey = std::pin::pin!(Fuse::terminated());
+    let mut reported = Vec::new();
     loop {
         tokio::select! {
             biased;
-            fault = producer.faults.next() => {
-                // A topic that was declared has been deleted, and the next link will declare it again.
-                if declared || fault.kind() != ErrorKind::Missing {
-                    return Err(fault);
+            _ = reports.recv_many(&mut reported, usize::MAX) => {
+                reported.drain(..).try_for_each(|report| driver.take(report))?;
+            }
+            fault = driver.producer.faults.next() => return Err(fault),
+            // With no word from the cluster nothing is parked, and the caller's time-out applies.
+            topics = &mut survey => driver.learn(&Result::<Vec<_>, _>::unwrap_or_default(topics)),
+            _ = review.tick(), if survey.is_terminated() && !driver.unanswered.is_idle() => {
+                let names = driver.unanswered.review(Instant::now());
+                if !names.is_empty() {
+                    survey.set(driver.producer.client.call(move |producer| {
+                        let fetch = |name: &String| Topic::fetch(producer.client(), name, SURVEY_TIMEOUT).ok();
+                        Ok(names.iter().filter_map(fetch).collect())
+                    }).fuse());
                 }
             }
             messages = outbox.recv() => {
                 let Some(messages) = messages else { return Ok(()) };
-                for message in messages {
-                    match SYNTAX.address(&message) {
-                        Ok(topic) => publish(&producer, &topic, &message),
-                        Err(why) => answers.give(message.ticket, Outcome::Refused(why)),
-                    }
-                }
+                let now = Instant::now();
+                messages.into_iter().try_for_each(|message| driver.admit(message, now))?;
             }
         }
     }
 }
 
-fn publish(producer: &Producer, topic: &str, message: &Message) {
-    let content_type = Header { key: CONTENT_TYPE_HEADER, value: Some(CONTENT_TYPE) };
-    let mut record = BaseRecord::<str, [u8], _>::with_opaque_to(topic, Box::new(message.ticket))
-        .payload(&message.body)
-        .headers(OwnedHeaders::new_with_capacity(1).insert(content_type));
-    record.key = message.addressee();
-    if let Err((cause, _)) = producer.client.send(record) {
-        producer.client.context().failed(message.ticket, &cause, topic);
-    }
-}
-
-impl Context {
-    fn answer(&self, ticket: u64, outcome: Outcome) {
-        if let Some(answers) = self.answers.get() {
-            answers.give(ticket, outcome);
+impl Driver {
+    fn learn(&mut self, topics: &[Topic]) {
+        for topic in topics {
+            for (ticket, cause) in self.unanswered.learn(topic, Instant::now()) {
+                self.answers.give(ticket, Outcome::Retry(cause));
+            }
         }
     }
 
-    fn failed(&self, ticket: u64, cause: &KafkaError, topic: &str) {
-        match code(cause) {
-            code @ (Code::MessageSizeTooLarge | Code::InvalidRecord) => {
-                self.answer(ticket, Outcome::Refused(code.to_string()));
+    fn admit(&mut self, message: Message, now: Instant) -> Result<(), Error> {
+        let ticket = message.ticket;
+        let (outcome, sent) = match SYNTAX.address(&message) {
+            Ok(topic) => self.unanswered.admit(message, topic, now),
+            Err(why) => (Some(Outcome::Refused(why)), None),
+        };
+        if let Some(outcome) = outcome {
+            self.answers.give(ticket, outcome);
+        }
+        sent.map_or(Ok(()), |sent| self.publish(sent))
+    }
+
+    fn publish(&mut self, mut sent: Sent) -> Result<(), Error> {
+        sent.is_alone = self.unbatched.contains(&sent.topic);
+        let client = if sent.is_alone { self.producer.unbatched()? } else { &self.producer.client };
+        let (number, Sent { message, topic, partition, .. }) = self.unanswered.add(sent);
+        let content_type = Header { key: CONTENT_TYPE_HEADER, value: Some(CONTENT_TYPE) };
+        let mut record = BaseRecord::<str, [u8], _>::with_opaque_to(topic, Box::new(number))
+            .payload(&message.body)
+            .headers(OwnedHeaders::new_with_capacity(1).insert(content_type));
+        (record.key, record.partition) = (message.addressee(), *partition);
+        let Err(code) = client.send(record).map_err(|(cause, _)| code(&cause)) else {
+            return Ok(());
+        };
+        match self.unanswered.remove(number, Err(code), Instant::now()) {
+            Some(sent) => self.fail(&sent, code),
+            None => Ok(()),
+        }
+    }
+
+    fn take(&mut self, (number, result): Report) -> Result<(), Error> {
+        let Some(sent) = self.unanswered.remove(number, result, Instant::now()) else {
+            return Ok(());
+        };
+        match result {
+            Ok(()) => self.answers.give(sent.message.ticket, Outcome::Confirmed),
+            // Kafka refuses a whole record batch, so this message may well fit by itself.
+            Err(code) if is_too_large(code) && !sent.is_alone => {
+                if self.unbatched.insert(sent.topic.clone()) {
+                    self.answers.warn(format!(
+                        "the topic `{}` refuses large record batches, so its messages go one by \
+                         one, which is slower: raise its `max.message.bytes` to 1 MiB",
+                        sent.topic
+                    ));
+                }
+                self.publish(sent)?;
+            }
+            Err(code) => self.fail(&sent, code)?,
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, Sent { message, topic, .. }: &Sent, code: Code) -> Result<(), Error> {
+        match code {
+            code if is_too_large(code) => self.answers.too_large(message.ticket, code),
+            Code::InvalidRecord => {
+                self.answers.give(message.ticket, Outcome::Refused(code.to_string()));
             }
             // The link is closing, and reports its own error.
             Code::PurgeQueue | Code::PurgeInflight | Code::Fatal => {}
             code => {
                 let error = explain(code, "write to", topic);
-                self.answer(ticket, Outcome::Retry(error.clone()));
+                self.answers.give(message.ticket, Outcome::Retry(error.clone()));
                 if error.kind() == ErrorKind::Missing {
-                    let _ = self.faults.send(error);
+                    // A topic that was declared has been deleted, and the next link will declare it again.
+                    if self.declared {
+                        return Err(error);
+                    }
+                    self.unanswered.forget(topic);
                 }
             }
         }
+        Ok(())
     }
+}
+
+fn is_too_large(code: Code) -> bool {
+    matches!(code, Code::MessageSizeTooLarge | Code::MessageBatchTooLarge)
 }
 
 impl ProducerContext for Context {
     type DeliveryOpaque = Box<u64>;
 
-    fn delivery(&self, result: &DeliveryResult<'_>, ticket: Box<u64>) {
-        match result {
-            Ok(_) => self.answer(*ticket, Outcome::Confirmed),
-            Err((cause, message)) => self.failed(*ticket, cause, message.topic()),
+    fn delivery(&self, result: &DeliveryResult<'_>, number: Box<u64>) {
+        if let Some(reports) = self.reports.get() {
+            let result = result.as_ref().map(drop).map_err(|(cause, _)| code(cause));
+            // This fails only once the link is dropped.
+            let _ = reports.send((*number, result));
         }
     }
 }

@@ -3,7 +3,10 @@
 mod connection;
 mod link;
 mod listener;
+mod partitions;
 mod topics;
+mod unanswered;
+mod unreadable;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -36,7 +39,7 @@ const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 struct Kafka {
     endpoint: Endpoint,
     mechanism: String,
-    /// For topics that are declared. The cluster's own defaults apply otherwise.
+    /// For topics that are declared.
     partitions: Option<NonZeroU16>,
     replicas: Option<NonZeroU16>,
 }
@@ -76,13 +79,19 @@ impl Broker for Kafka {
 
     async fn connect(&self, destinations: &[Arc<Destination>]) -> Result<Link, Error> {
         let mut producer = connection::Producer::open(self).await?;
-        topics::prepare(self, &mut producer, &SYNTAX.filters(destinations, None)?).await?;
-        let declared = self.endpoint.declare;
-        Ok(Link::spawn(None, |outbox, answers| link::drive(producer, declared, outbox, answers)))
+        let names = SYNTAX.filters(destinations, None)?;
+        let topics = topics::prepare(self, &mut producer, &names).await?;
+        let (declared, warning) = (self.endpoint.declare, topics::unreplicated(self, &topics));
+        let drive = |outbox, answers| link::drive(producer, topics, declared, outbox, answers);
+        Ok(Link::spawn(None, drive).with_warnings(warning))
     }
 
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {
         listener::listen(self, subscription).await
+    }
+
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        listener::check(self, subscription).await
     }
 
     async fn remove(&self, destinations: &[Arc<Destination>]) -> Result<(), Error> {

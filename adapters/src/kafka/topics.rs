@@ -3,26 +3,35 @@
 use std::num::NonZeroU16;
 use std::time::{Duration, Instant};
 
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication, TopicResult,
+};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::Producer as _;
 
 use super::Kafka;
 use super::connection::{BlockingClient, Producer, REQUEST_TIMEOUT, code, config, explain, hosts};
+use super::partitions::Topic;
 use crate::{Error, ErrorKind};
 
+type Admin = BlockingClient<AdminClient<DefaultClientContext>>;
+
+/// In place of a count, this asks for the cluster's default.
+const DEFAULT: i32 = -1;
+const REPLICAS: i32 = 3;
+
 /// Creates what is missing, if the settings allow, and looks every topic up, so that the first
-/// message need not wait for that.
+/// message need not wait for that. It returns those that it could see.
 pub(super) async fn prepare(
     broker: &Kafka,
     producer: &mut Producer,
     topics: &[String],
-) -> Result<(), Error> {
-    let mut missing = Vec::new();
+) -> Result<Vec<Topic>, Error> {
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
     for topic in topics {
-        match partitions(producer, topic).await {
-            Ok(_) => {}
+        match look_up(producer, topic).await {
+            Ok(topic) => found.push(topic),
             Err(error) => match error.kind() {
                 ErrorKind::Missing | ErrorKind::Denied | ErrorKind::Other
                     if !broker.endpoint.declare => {}
@@ -32,43 +41,47 @@ pub(super) async fn prepare(
         }
     }
     if missing.is_empty() {
-        return Ok(());
+        return Ok(found);
     }
     producer.unless_fault(create(broker, &missing)).await.map_err(Error::while_declaring)?;
 
     // A new topic is known to the controller before it is to the servers.
     let started = Instant::now();
     for topic in missing {
-        while let Err(error) = partitions(producer, topic).await {
-            if error.kind() != ErrorKind::Missing || started.elapsed() > REQUEST_TIMEOUT {
-                return Err(error);
+        found.push(loop {
+            match look_up(producer, topic).await {
+                Err(error)
+                    if error.kind() == ErrorKind::Missing
+                        && started.elapsed() < REQUEST_TIMEOUT => {}
+                topic => break topic?,
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
-        }
+        });
     }
-    Ok(())
+    Ok(found)
 }
 
-/// The numbers of a topic's partitions.
-pub(super) async fn partitions(producer: &mut Producer, topic: &str) -> Result<Vec<i32>, Error> {
+pub(super) async fn look_up(producer: &mut Producer, topic: &str) -> Result<Topic, Error> {
     let topic = topic.to_owned();
-    let found = producer.client.call(move |client| {
-        let failed = |code| explain(code, "see", &topic);
-        let metadata = client
-            .client()
-            .fetch_metadata(Some(&topic), REQUEST_TIMEOUT)
-            .map_err(|cause| failed(code(&cause)))?;
-        let found = metadata.topics().first().ok_or_else(|| failed(Code::UnknownTopic))?;
-        match found.error().map(Code::from) {
-            None => Ok(found.partitions().iter().map(|partition| partition.id()).collect()),
-            Some(Code::LeaderNotAvailable) => Err(failed(Code::UnknownTopic)),
-            Some(code) => Err(failed(code)),
-        }
-    });
+    let found =
+        producer.client.call(move |client| Topic::fetch(client.client(), &topic, REQUEST_TIMEOUT));
     producer.unless_fault(found).await
 }
 
-fn admin(broker: &Kafka) -> Result<BlockingClient<AdminClient<DefaultClientContext>>, Error> {
+/// A warning about those of `topics` that have one replica, unless the settings ask for that.
+pub(super) fn unreplicated(broker: &Kafka, topics: &[Topic]) -> Option<String> {
+    let lone = topics.iter().filter(|topic| !topic.is_replicated());
+    let names: Vec<_> = lone.map(|topic| topic.name.as_str()).collect();
+    (!names.is_empty() && broker.replicas != Some(NonZeroU16::MIN)).then(|| {
+        format!(
+            "these topics are not replicated, so losing one server stops them and may lose their \
+             messages: `{}`. Give them more replicas, or set `replicas = 1` to accept that",
+            names.join("`, `")
+        )
+    })
+}
+
+fn admin(broker: &Kafka) -> Result<Admin, Error> {
     BlockingClient::new(config(broker, &hosts(broker).join(",")).create())
 }
 
@@ -78,18 +91,48 @@ fn options() -> AdminOptions {
         .operation_timeout(Some(REQUEST_TIMEOUT))
 }
 
+/// Without a setting, a topic has as many replicas as the cluster allows, up to three, unless the
+/// cluster's default is higher still.
 async fn create(broker: &Kafka, topics: &[&str]) -> Result<(), Error> {
-    let or_default = |count: Option<NonZeroU16>| count.map_or(-1, |count| count.get().into());
-    let new = |topic| {
-        NewTopic::new(
-            topic,
-            or_default(broker.partitions),
-            TopicReplication::Fixed(or_default(broker.replicas)),
-        )
+    let admin = admin(broker)?;
+    let partitions = broker.partitions.map_or(DEFAULT, |count| count.get().into());
+    let create = async |replicas| {
+        let wanted: Vec<_> = topics
+            .iter()
+            .map(|topic| NewTopic::new(topic, partitions, TopicReplication::Fixed(replicas)))
+            .collect();
+        admin.create_topics(&wanted, &options()).await
     };
-    let wanted: Vec<_> = topics.iter().copied().map(new).collect();
-    let created = admin(broker)?.create_topics(&wanted, &options()).await;
+    if broker.replicas.is_none()
+        && default_replicas(&admin, topics.first().unwrap_or(&""))
+            .await
+            .is_none_or(|count| count < REPLICAS)
+    {
+        for replicas in (2..=REPLICAS).rev() {
+            let created = create(replicas).await;
+            let is_too_many = |result: &TopicResult| {
+                matches!(result, Err((_, Code::InvalidReplicationFactor | Code::PolicyViolation)))
+            };
+            if !created.iter().flatten().any(is_too_many) {
+                return first_failure(created, Code::TopicAlreadyExists, "create", topics);
+            }
+        }
+    }
+    let created = create(broker.replicas.map_or(DEFAULT, |count| count.get().into())).await;
     first_failure(created, Code::TopicAlreadyExists, "create", topics)
+}
+
+/// `None` if the account may not see it, or the cluster is too small for it to matter.
+async fn default_replicas(admin: &Admin, topic: &str) -> Option<i32> {
+    let topic = topic.to_owned();
+    let server = admin.call(move |admin| {
+        // Asking about one topic spares the list of them all.
+        let metadata = admin.inner().fetch_metadata(Some(&topic), REQUEST_TIMEOUT).ok();
+        Ok(metadata.and_then(|metadata| Some(metadata.brokers().get(REPLICAS as usize)?.id())))
+    });
+    let server = ResourceSpecifier::Broker(server.await.ok()??);
+    let configs = admin.describe_configs([&server], &options()).await.ok()?.pop()?.ok()?;
+    configs.get("default.replication.factor")?.value.as_ref()?.parse().ok()
 }
 
 pub(super) async fn remove(broker: &Kafka, topics: &[String]) -> Result<(), Error> {
@@ -103,7 +146,7 @@ pub(super) async fn remove(broker: &Kafka, topics: &[String]) -> Result<(), Erro
 
 /// The first failure among the results, other than `harmless`.
 fn first_failure(
-    results: rdkafka::error::KafkaResult<Vec<rdkafka::admin::TopicResult>>,
+    results: rdkafka::error::KafkaResult<Vec<TopicResult>>,
     harmless: Code,
     verb: &str,
     topics: &[&str],

@@ -19,6 +19,13 @@ use crate::{Error, ErrorKind, tls};
 /// Room for a subscription's unread messages. The client drops any beyond it.
 const SUBSCRIPTION_CAPACITY: usize = 1 << 22;
 
+/// JetStream's code for a cluster that is unavailable for now.
+const NO_LEADER: u64 = 10008;
+/// Its codes for a stream's `max_bytes` being required, or over the account's limit.
+const MAX_BYTES: [u64; 2] = [10113, 10122];
+/// Its codes for an account or a cluster that has no room for a stream with so many replicas.
+const NO_ROOM: [u64; 6] = [10002, 10005, 10023, 10047, 10074, 10120];
+
 pub(super) struct Connection {
     pub client: Client,
     pub faults: Faults,
@@ -60,8 +67,11 @@ impl Connection {
         let runtime = own_runtime.as_ref().and_then(|own_runtime| own_runtime.0.as_ref());
         let runtime = runtime.map_or_else(Handle::current, |runtime| runtime.handle().clone());
         let mut failures = Vec::new();
-        for host in broker.endpoint.hosts() {
-            match connect(broker, &host, &runtime).await {
+        let hosts = broker.endpoint.hosts();
+        // A silent server is given up after three pings: sooner, if another can take its place.
+        let ping_every = Duration::from_secs(if hosts.len() > 1 { 2 } else { 10 });
+        for host in hosts {
+            match connect(broker, &host, ping_every, &runtime).await {
                 Ok((client, faults)) => return Ok(Self { client, faults, _runtime: own_runtime }),
                 Err(error) if error.kind() == ErrorKind::Unreachable => {
                     failures.push(format!("{host}: {error}"))
@@ -110,11 +120,23 @@ impl Connection {
         match reply.get("error") {
             None => Ok(Some(reply)),
             Some(error) if error["code"] == 404 => Ok(None),
-            Some(error) => Err(Error::other(
-                action,
-                error["description"].as_str().unwrap_or("no reason given"),
-            )),
+            Some(error) => Err(refused(action, error)),
         }
+    }
+}
+
+/// What an error of JetStream's API means.
+fn refused(action: &str, error: &Value) -> Error {
+    let refusal = Error::other(action, error["description"].as_str().unwrap_or("no reason given"));
+    match error["err_code"].as_u64().unwrap_or_default() {
+        NO_LEADER => {
+            Error::new(ErrorKind::Unreachable, format!("{refusal}; its cluster has no leader"))
+        }
+        code if MAX_BYTES.contains(&code) => {
+            Error::settings(format!("{refusal}; set `max_bytes` to a size that the account allows"))
+        }
+        code if NO_ROOM.contains(&code) => Error::new(ErrorKind::Full, refusal.to_string()),
+        _ => refusal,
     }
 }
 
@@ -199,13 +221,18 @@ pub(super) fn credentials(broker: &Nats) -> Result<ConnectOptions, Error> {
     }
 }
 
-async fn connect(broker: &Nats, host: &Host, runtime: &Handle) -> Result<(Client, Faults), Error> {
+async fn connect(
+    broker: &Nats,
+    host: &Host,
+    ping_every: Duration,
+    runtime: &Handle,
+) -> Result<(Client, Faults), Error> {
     let (events, faults) = mpsc::unbounded_channel();
     let tried = Arc::new(AtomicBool::new(false));
     let mut options = credentials(broker)?
         .name(broker.endpoint.client_name())
         .subscription_capacity(SUBSCRIPTION_CAPACITY)
-        .ping_interval(Duration::from_secs(10))
+        .ping_interval(ping_every)
         .ignore_discovered_servers()
         // The client cannot be told not to reconnect, so its second attempt is delayed until it
         // will have been dropped.

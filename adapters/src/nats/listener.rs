@@ -10,6 +10,7 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use super::connection::{Connection, Fault};
 use super::link::CONTENT_TYPE_HEADER;
+use super::pull::Pull;
 use super::{Nats, SYNTAX, is_name_char};
 use crate::socket::Purpose;
 use crate::{Delivery, Error, Listener, Subscription};
@@ -22,21 +23,24 @@ type Messages = BoxStream<'static, Result<Message, Error>>;
 pub(super) async fn listen(broker: &Nats, subscription: &Subscription) -> Result<Listener, Error> {
     let filters = SYNTAX.subscribed(subscription)?;
     let mut connection = Connection::open(broker, Purpose::Listen).await?;
-    let sources = match &subscription.durable {
-        None => subscribe(&mut connection, filters).await?,
+    let (sources, warning) = match &subscription.durable {
+        None => (subscribe(&mut connection, filters).await?, None),
         Some(name) => {
-            if broker.endpoint.declare {
+            let stream =
                 super::stream::declare(broker, &mut connection, &subscription.destinations).await?;
-            }
             let mut sources = Vec::new();
-            for filter in &filters {
-                // Before server 2.10 a consumer has one filter.
-                let name =
-                    if filters.len() == 1 { name.clone() } else { format!("{name}-{filter}") };
-                let name = name.replace(|c| !is_name_char(c), "_");
-                sources.push(consume(broker, &mut connection, name, filter).await?);
+            for (name, filter) in consumers(name, &filters) {
+                let consumer = match broker.endpoint.declare {
+                    true => create(broker, &mut connection, name, filter).await?,
+                    false => find(broker, &mut connection, &name).await?,
+                };
+                let pull =
+                    Pull::start(connection.client.clone(), consumer.cached_info().clone()).await?;
+                sources.push(
+                    stream::unfold(pull, async |mut pull| Some((pull.next().await, pull))).boxed(),
+                );
             }
-            sources
+            (sources, stream.warning)
         }
     };
 
@@ -62,7 +66,36 @@ pub(super) async fn listen(broker: &Nats, subscription: &Subscription) -> Result
     // Messages that have already arrived are delivered before the connection's error.
     Ok(Listener::new(stream::select_with_strategy(deliveries, fault, |(): &mut ()| {
         stream::PollNext::Left
-    })))
+    }))
+    .with_warnings(warning))
+}
+
+/// Tries what [`listen`] needs, and returns the warnings. It creates no consumer, which would begin
+/// to keep messages.
+pub(super) async fn check(
+    broker: &Nats,
+    subscription: &Subscription,
+) -> Result<Vec<String>, Error> {
+    let filters = SYNTAX.subscribed(subscription)?;
+    let mut connection = Connection::open(broker, Purpose::Listen).await?;
+    let Some(name) = &subscription.durable else { return Ok(Vec::new()) };
+    if !broker.endpoint.declare {
+        for (name, _) in consumers(name, &filters) {
+            find(broker, &mut connection, &name).await?;
+        }
+    }
+    let stream =
+        super::stream::declare(broker, &mut connection, &subscription.destinations).await?;
+    Ok(Vec::from_iter(stream.warning))
+}
+
+/// Each filter with its consumer's name, since before server 2.10 a consumer has one filter.
+fn consumers<'a>(name: &str, filters: &'a [String]) -> Vec<(String, &'a str)> {
+    let named = |filter: &'a String| {
+        let name = if filters.len() == 1 { name.to_owned() } else { format!("{name}-{filter}") };
+        (name.replace(|c| !is_name_char(c), "_"), filter.as_str())
+    };
+    filters.iter().map(named).collect()
 }
 
 async fn acknowledge(client: Client, reply: async_nats::Subject) -> Result<(), Error> {
@@ -91,40 +124,43 @@ async fn subscribe(
     Ok(sources)
 }
 
-async fn consume(
+async fn create(
     broker: &Nats,
     connection: &mut Connection,
     name: String,
     filter: &str,
-) -> Result<Messages, Error> {
+) -> Result<PullConsumer, Error> {
     let context = jetstream::new(connection.client.clone());
     let action = format!("use the consumer `{name}`");
-    let consumer: PullConsumer = if broker.endpoint.declare {
-        let stream = super::stream::stream_for_subject(connection, filter, &action)
-            .await?
-            .unwrap_or_else(|| broker.stream.clone());
-        let config = pull::Config {
-            durable_name: Some(name),
-            filter_subject: filter.into(),
-            deliver_policy: DeliverPolicy::New,
-            ack_policy: AckPolicy::Explicit,
-            ack_wait: ACK_WAIT,
-            ..Default::default()
-        };
-        let created = connection
-            .unless_fault(&action, context.create_consumer_on_stream(config, stream))
-            .await;
-        created
-            .and_then(|made| made.map_err(|cause| Error::other(&action, cause)))
-            .map_err(Error::while_declaring)?
-    } else {
-        let found = connection
-            .unless_fault(&action, context.get_consumer_from_stream(&name, &broker.stream))
-            .await?;
-        found.map_err(|cause| {
-            Error::missing(format!("pull consumer `{name}` on `{}` ({cause})", broker.stream))
-        })?
+    let stream = super::stream::stream_for_subject(connection, filter, &action)
+        .await?
+        .unwrap_or_else(|| broker.stream.clone());
+    let config = pull::Config {
+        durable_name: Some(name),
+        filter_subject: filter.into(),
+        deliver_policy: DeliverPolicy::New,
+        ack_policy: AckPolicy::Explicit,
+        ack_wait: ACK_WAIT,
+        ..Default::default()
     };
-    let messages = consumer.messages().await.map_err(|cause| Error::other(&action, cause))?;
-    Ok(messages.map_ok(|message| message.message).map_err(Error::lost).boxed())
+    let created =
+        connection.unless_fault(&action, context.create_consumer_on_stream(config, stream)).await;
+    created
+        .and_then(|made| made.map_err(|cause| Error::other(&action, cause)))
+        .map_err(Error::while_declaring)
+}
+
+async fn find(
+    broker: &Nats,
+    connection: &mut Connection,
+    name: &str,
+) -> Result<PullConsumer, Error> {
+    let context = jetstream::new(connection.client.clone());
+    let action = format!("use the consumer `{name}`");
+    let found = connection
+        .unless_fault(&action, context.get_consumer_from_stream(name, &broker.stream))
+        .await?;
+    found.map_err(|cause| {
+        Error::missing(format!("pull consumer `{name}` on `{}` ({cause})", broker.stream))
+    })
 }

@@ -3,9 +3,10 @@
 mod connection;
 mod link;
 mod listener;
+mod pull;
 mod stream;
 
-use std::num::NonZeroU8;
+use std::num::{NonZeroU8, NonZeroU64};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -41,7 +42,9 @@ const CAPABILITIES: Capabilities = Capabilities {
 struct Nats {
     endpoint: Endpoint,
     stream: String,
-    replicas: NonZeroU8,
+    /// For a stream that is created.
+    replicas: Option<NonZeroU8>,
+    max_bytes: Option<NonZeroU64>,
     token: Option<String>,
     credentials_file: Option<PathBuf>,
 }
@@ -60,7 +63,8 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     }
     let broker = Nats {
         stream,
-        replicas: endpoint.option("replicas", "a number from 1 to 5")?.unwrap_or(NonZeroU8::MIN),
+        replicas: endpoint.option("replicas", "a number from 1 to 5")?,
+        max_bytes: endpoint.option("max_bytes", "a whole number of bytes, from 1")?,
         token: endpoint.option("token", "text")?,
         credentials_file: endpoint.option("credentials_file", "a path")?,
         endpoint,
@@ -83,15 +87,20 @@ impl Broker for Nats {
     async fn connect(&self, destinations: &[Arc<Destination>]) -> Result<Link, Error> {
         SYNTAX.check(destinations)?;
         let mut connection = Connection::open(self, Purpose::Publish).await?;
-        let expiry =
-            self.endpoint.declare && stream::declare(self, &mut connection, destinations).await?;
+        let stream::Declared { expiry, warning } =
+            stream::declare(self, &mut connection, destinations).await?;
         let server = format!("NATS {}", connection.client.server_info().version);
         let driver = link::Driver { connection, expiry, declared: self.endpoint.declare };
-        Ok(Link::spawn(Some(server), |outbox, answers| driver.drive(outbox, answers)))
+        Ok(Link::spawn(Some(server), |outbox, answers| driver.drive(outbox, answers))
+            .with_warnings(warning))
     }
 
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {
         listener::listen(self, subscription).await
+    }
+
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        listener::check(self, subscription).await
     }
 
     async fn remove(&self, destinations: &[Arc<Destination>]) -> Result<(), Error> {

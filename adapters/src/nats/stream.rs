@@ -1,5 +1,6 @@
 //! Declaring the stream, without disturbing what its operator has set.
 
+use std::num::NonZeroU8;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use tokio::sync::Mutex;
 
 use super::connection::Connection;
 use super::{Nats, SYNTAX};
-use crate::{Destination, Error};
+use crate::{Destination, Error, ErrorKind};
 
 const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 /// How long the stream remembers message ids. It is short, because repeats come within seconds of a
@@ -18,18 +19,44 @@ const DUPLICATE_WINDOW: Duration = Duration::from_secs(120);
 /// A stream's subjects are replaced whole, so two changes at once would lose one.
 static STREAM_UPDATE: Mutex<()> = Mutex::const_new(());
 
-/// Makes sure that a stream stores `destinations`, and returns whether messages may have a time to
-/// live.
+const REPLICAS: u8 = 3;
+
+/// What is known of the stream.
+#[derive(Default)]
+pub(super) struct Declared {
+    /// Messages may have a time to live.
+    pub expiry: bool,
+    pub warning: Option<String>,
+}
+
+impl Declared {
+    fn of(broker: &Nats, config: &Value) -> Self {
+        let is_alone = config["num_replicas"] == 1 && broker.replicas != Some(NonZeroU8::MIN);
+        let warning = is_alone.then(|| {
+            format!(
+                "the stream `{}` is not replicated, so losing one server stops it and may lose its \
+                 messages. Give it more replicas, or set `replicas = 1` to accept that",
+                broker.stream
+            )
+        });
+        Self { expiry: config["allow_msg_ttl"] == true, warning }
+    }
+}
+
+/// Makes sure that a stream stores `destinations`, if the settings allow.
 pub(super) async fn declare(
     broker: &Nats,
     connection: &mut Connection,
     destinations: &[Arc<Destination>],
-) -> Result<bool, Error> {
+) -> Result<Declared, Error> {
+    if !broker.endpoint.declare {
+        return Ok(Declared::default());
+    }
     let wanted = SYNTAX.filters(destinations, None)?;
     let declared = async {
         // Another dispatcher may create it at the same moment; then the second try finds it.
         match include(broker, connection, &wanted).await {
-            Err(error) if error.kind() == crate::ErrorKind::Other => {
+            Err(error) if error.kind() == ErrorKind::Other => {
                 include(broker, connection, &wanted).await
             }
             included => included,
@@ -42,15 +69,14 @@ async fn include(
     broker: &Nats,
     connection: &mut Connection,
     wanted: &[String],
-) -> Result<bool, Error> {
+) -> Result<Declared, Error> {
     let action = format!("declare the stream `{}`", broker.stream);
-    let allows_ttl = |config: &Value| config["allow_msg_ttl"] == true;
     let has_all = |config: &Value| {
         let held = subjects(config);
         wanted.iter().all(|subject| held.iter().any(|held| SYNTAX.covers(held, subject)))
     };
     if let Some(config) = config(broker, connection, &action).await?.filter(has_all) {
-        return Ok(allows_ttl(&config));
+        return Ok(Declared::of(broker, &config));
     }
 
     // Subjects that another stream stores are left to it: no two streams may overlap.
@@ -64,7 +90,7 @@ async fn include(
         }
     }
     if ours.is_empty() {
-        return Ok(false);
+        return Ok(Declared::default());
     }
     let all_ours = ours.len() == wanted.len();
 
@@ -78,20 +104,34 @@ async fn include(
     let mut held = subjects(&config);
     ours.into_iter().for_each(|subject| SYNTAX.include(&mut held, subject));
     config["subjects"] = held.into();
-    let stream =
-        connection.api(&action, &format!("STREAM.{verb}.{}", broker.stream), &config).await?;
-    Ok(all_ours && stream.is_some_and(|stream| allows_ttl(&stream["config"])))
+    let subject = format!("STREAM.{verb}.{}", broker.stream);
+    let may_have_fewer =
+        verb == "CREATE" && broker.replicas.is_none() && config["num_replicas"] != 1;
+    let stream = match connection.api(&action, &subject, &config).await {
+        // Two replicas would stop at the loss of either, so the next choice is one.
+        Err(error) if error.kind() == ErrorKind::Full && may_have_fewer => {
+            config["num_replicas"] = 1.into();
+            connection.api(&action, &subject, &config).await?
+        }
+        stream => stream?,
+    };
+    let declared = Declared::of(broker, &stream.unwrap_or_default()["config"]);
+    Ok(Declared { expiry: declared.expiry && all_ours, ..declared })
 }
 
 fn new_config(broker: &Nats, connection: &Connection) -> Value {
+    let allowed = if connection.client.server_info().cluster.is_some() { REPLICAS } else { 1 };
     let mut config = json!({
         "name": broker.stream,
         "storage": "file",
         "retention": "limits",
-        "num_replicas": broker.replicas,
+        "num_replicas": broker.replicas.map_or(allowed, NonZeroU8::get),
         "max_age": MAX_AGE.as_nanos(),
         "duplicate_window": DUPLICATE_WINDOW.as_nanos(),
     });
+    if let Some(max_bytes) = broker.max_bytes {
+        config["max_bytes"] = max_bytes.get().into();
+    }
     if connection.client.is_server_compatible(2, 11, 0) {
         config["allow_msg_ttl"] = true.into();
     }

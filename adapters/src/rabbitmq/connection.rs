@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use async_compat::Compat;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use lapin::options::{ConfirmSelectOptions, ExchangeDeclareOptions};
@@ -14,11 +13,14 @@ use lapin::uri::{AMQPUri, SASLMechanism};
 use lapin::{AsyncTcpStream, Channel, ConnectionProperties, Event, ExchangeKind};
 
 use super::RabbitMq;
+use super::read_ahead::{self, ReadAhead};
 use crate::socket::{self, Purpose, ShutdownGuard, Socket};
 use crate::{Error, ErrorKind};
 
 pub(super) struct Connection {
     pub exchange: String,
+    /// It holds back only a connection for listening.
+    pub read_ahead: Arc<ReadAhead>,
     declare: bool,
     /// Declared before `client`, so that the socket is closed before lapin's drop can send what is
     /// queued.
@@ -31,7 +33,9 @@ impl Connection {
         let endpoint = &broker.endpoint;
         let (Socket { tcp, host }, shutdown_guard) =
             Socket::open(endpoint, purpose).await?.with_shutdown_guard()?;
-        let mut stream = AsyncTcpStream::Plain(Compat::new(tcp));
+        let read_ahead = Arc::<ReadAhead>::default();
+        let bound = (purpose == Purpose::Listen).then(|| read_ahead.clone());
+        let mut stream = AsyncTcpStream::Plain(read_ahead::socket(tcp, bound));
         if let Some(tls) = &endpoint.tls {
             let connector = RustlsConnector::from(Arc::new(tls.config()?));
             stream = stream
@@ -58,7 +62,7 @@ impl Connection {
             let stream = stream.lock().unwrap_or_else(PoisonError::into_inner).take();
             stream.ok_or_else(|| io::Error::from(io::ErrorKind::ConnectionAborted).into())
         };
-        let runtime = lapin::runtime::default_runtime().map_err(Error::lost)?;
+        let runtime = read_ahead::runtime();
         let properties =
             ConnectionProperties::default().with_connection_name(endpoint.client_name().into());
         let client = lapin::Connection::connector(uri, runtime, once, properties).await.map_err(
@@ -73,6 +77,7 @@ impl Connection {
         )?;
         Ok(Self {
             exchange: broker.exchange.clone(),
+            read_ahead,
             declare: endpoint.declare,
             _shutdown_guard: shutdown_guard,
             client,

@@ -20,6 +20,7 @@ struct Sent {
     ticket: Option<u64>,
     /// Its id and routing key.
     identity: (String, String),
+    bytes: usize,
 }
 
 pub(super) async fn drive(
@@ -37,6 +38,8 @@ pub(super) async fn drive(
     // before any later one, so its return is seen no later than its own confirmation.
     let mut returned = VecDeque::new();
     let mut blocked = None;
+    // The server gives its limit only as it closes a channel.
+    let mut max_bytes = usize::MAX;
     let retry_all = |sent: &mut VecDeque<Sent>, error: &Error| {
         for ticket in sent.iter_mut().filter_map(|sent| sent.ticket.take()) {
             answers.give(ticket, Outcome::Retry(error.clone()));
@@ -52,18 +55,24 @@ pub(super) async fn drive(
                         let id = message.properties.message_id().as_ref().map(ToString::to_string);
                         returned.push_back((id.unwrap_or_default(), message.routing_key.to_string()));
                     }
-                    let Some(Sent { ticket, identity }) = sent.pop_front() else { continue };
-                    let outcome = match returned.iter().position(|other| *other == identity).and_then(|at| returned.remove(at)) {
-                        Some(_) => Outcome::Unrouted,
-                        None if taken => Outcome::Confirmed,
-                        None => Outcome::Retry(Error::full("a queue is at its limit, or could not store the message")),
-                    };
-                    ticket.inspect(|&ticket| answers.give(ticket, outcome));
+                    let Some(Sent { ticket, identity, .. }) = sent.pop_front() else { continue };
+                    let unrouted = returned.iter().position(|other| *other == identity).and_then(|at| returned.remove(at));
+                    let Some(ticket) = ticket else { continue };
+                    match unrouted {
+                        Some(_) => answers.give(ticket, Outcome::Unrouted),
+                        None if taken => answers.give(ticket, Outcome::Confirmed),
+                        // One queue that refuses is enough for this, whatever the others did.
+                        None => answers.taken_in_part(ticket, Error::full("a queue is at its limit, or could not store the message")),
+                    }
                 }
                 Err(cause) => {
                     let error = explain(&cause, &action);
                     if error.kind() == ErrorKind::Unreachable || !connection.is_alive() {
                         return Err(error);
+                    }
+                    max_bytes = size_limit(&error.to_string()).unwrap_or(max_bytes);
+                    for large in sent.iter_mut().filter(|sent| sent.bytes > max_bytes) {
+                        large.ticket.take().inspect(|&ticket| answers.too_large(ticket, over_limit(max_bytes)));
                     }
                     // A refusal closes the channel, with all that was in flight on it.
                     retry_all(&mut sent, &error);
@@ -84,9 +93,10 @@ pub(super) async fn drive(
                 for message in messages {
                     match (&blocked, routing_key(&message)) {
                         (_, Err(why)) => answers.give(message.ticket, Outcome::Refused(why)),
+                        _ if message.body.len() > max_bytes => answers.too_large(message.ticket, over_limit(max_bytes)),
                         (Some(error), _) => answers.give(message.ticket, Outcome::Retry(Error::clone(error))),
                         (None, Ok(key)) => {
-                            sent.push_back(Sent { ticket: Some(message.ticket), identity: (message.id.clone(), key.clone()) });
+                            sent.push_back(Sent { ticket: Some(message.ticket), identity: (message.id.clone(), key.clone()), bytes: message.body.len() });
                             confirmations.push_back(publish(channel.clone(), connection.exchange.clone(), key, message));
                         }
                     }
@@ -94,6 +104,16 @@ pub(super) async fn drive(
             }
         }
     }
+}
+
+/// Reads "message size 3000 is larger than configured max size 2000".
+fn size_limit(refusal: &str) -> Option<usize> {
+    let (_, limit) = refusal.split_once("message size ")?.1.split_once("max size ")?;
+    limit.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+fn over_limit(max_bytes: usize) -> String {
+    format!("it is over the server's `max_message_size` of {max_bytes} bytes")
 }
 
 fn routing_key(message: &Message) -> Result<String, String> {

@@ -1,16 +1,14 @@
 //! Receiving, from a queue bound to the exchange.
 
 use futures_util::StreamExt;
-use lapin::options::{
-    BasicAckOptions, BasicConsumeOptions, BasicQosOptions, QueueBindOptions, QueueDeclareOptions,
-};
-use lapin::types::{FieldTable, ShortString};
-use lapin::{Channel, message};
+use lapin::message;
+use lapin::options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions};
+use lapin::types::FieldTable;
 
 use super::connection::{Connection, explain};
-use super::{RabbitMq, SYNTAX};
+use super::{RabbitMq, SYNTAX, queue};
 use crate::socket::Purpose;
-use crate::{Delivery, Error, Listener, Subscription};
+use crate::{Delivery, Error, ErrorKind, Listener, Subscription};
 
 const PREFETCH: u16 = 1000;
 
@@ -21,12 +19,20 @@ pub(super) async fn listen(
     let filters = SYNTAX.subscribed(subscription)?;
     let connection = Connection::open(broker, Purpose::Listen).await?;
     let channel = connection.channel().await?;
-    let queue = match subscription.durable.as_deref() {
-        Some(name) if !broker.endpoint.declare => name.into(),
-        Some(name) => declare(&channel, &broker.exchange, name, &filters)
-            .await
-            .map_err(Error::while_declaring)?,
-        None => declare(&channel, &broker.exchange, "", &filters).await?,
+    let (queue, warning) = match subscription.durable.as_deref() {
+        Some(name) if !broker.endpoint.declare => (name.into(), None),
+        Some(name) => {
+            let declared = async {
+                let warning = queue::declare_durable(broker, &connection, name).await?;
+                queue::bind(&connection, name, &filters).await.map(|()| warning)
+            };
+            (name.into(), declared.await.map_err(Error::while_declaring)?)
+        }
+        None => {
+            let name = queue::declare_own(&connection).await?;
+            queue::bind(&connection, name.as_str(), &filters).await?;
+            (name, None)
+        }
     };
 
     let action = format!("read the queue `{queue}`");
@@ -39,7 +45,7 @@ pub(super) async fn listen(
     let consumer = consume.await.map_err(|cause| explain(&cause, &action))?;
 
     let reader = SYNTAX.reader(&subscription.destinations);
-    Ok(Listener::new(consumer.map(move |delivery| {
+    let deliveries = connection.read_ahead.clone().bound(consumer).map(move |delivery| {
         let _kept_open = (&connection, &channel);
         let message::Delivery { routing_key, properties, data, acker, .. } =
             delivery.map_err(|cause| explain(&cause, &action))?;
@@ -57,37 +63,26 @@ pub(super) async fn listen(
             data.into(),
         );
         Ok(if durable { delivery.with_ack(acknowledge) } else { delivery })
-    })))
+    });
+    Ok(Listener::new(deliveries).with_warnings(warning))
 }
 
-/// Without a name, the queue is the connection's own and ends with it.
-async fn declare(
-    channel: &Channel,
-    exchange: &str,
-    name: &str,
-    filters: &[String],
-) -> Result<ShortString, Error> {
-    let own = name.is_empty();
-    let options = QueueDeclareOptions {
-        durable: !own,
-        exclusive: own,
-        auto_delete: own,
-        ..Default::default()
-    };
-    let queue = channel.queue_declare(name.into(), options, FieldTable::default()).await;
-    let queue = queue.map_err(|cause| explain(&cause, "declare a queue"))?.name().clone();
-    for filter in filters {
-        let options = QueueBindOptions::default();
-        channel
-            .queue_bind(
-                queue.clone(),
-                exchange.into(),
-                filter.as_str().into(),
-                options,
-                FieldTable::default(),
-            )
-            .await
-            .map_err(|cause| explain(&cause, &format!("bind a queue to `{filter}`")))?;
+/// Looks for the queue, without declaring or reading it, and returns the warnings.
+pub(super) async fn check(
+    broker: &RabbitMq,
+    subscription: &Subscription,
+) -> Result<Vec<String>, Error> {
+    SYNTAX.subscribed(subscription)?;
+    let connection = Connection::open(broker, Purpose::Listen).await?;
+    let Some(name) = &subscription.durable else { return Ok(Vec::new()) };
+    match (queue::exists(&connection, name).await, broker.endpoint.declare) {
+        (Ok(true), true) => {
+            let warning = queue::warning(broker, &connection, name).await;
+            warning.map(Vec::from_iter).map_err(Error::while_declaring)
+        }
+        (Ok(false), false) => Err(Error::missing(format!("queue `{name}`"))),
+        // Some servers let an account read a queue that it may not ask about.
+        (Err(error), false) if error.kind() == ErrorKind::Denied => Ok(Vec::new()),
+        (found, _) => found.map(|_| Vec::new()),
     }
-    Ok(queue)
 }

@@ -3,6 +3,8 @@
 mod connection;
 mod link;
 mod listener;
+mod queue;
+mod read_ahead;
 
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use async_trait::async_trait;
 use lapin::options::QueueDeleteOptions;
 
 use self::connection::{Connection, explain};
+use self::queue::QueueType;
 use crate::address::Syntax;
 use crate::endpoint::Endpoint;
 use crate::listener::DurableSubscriptions;
@@ -39,6 +42,8 @@ struct RabbitMq {
     endpoint: Endpoint,
     exchange: String,
     heartbeat_s: u16,
+    /// For durable queues that are declared.
+    queue_type: QueueType,
     durables: DurableSubscriptions,
 }
 
@@ -50,7 +55,9 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
         ));
     }
     let heartbeat_s = endpoint.option("heartbeat", "a whole number of seconds")?.unwrap_or(30);
+    let queue_type = endpoint.option("queue_type", "`quorum` or `classic`")?;
     Ok(Arc::new(RabbitMq {
+        queue_type: queue_type.unwrap_or(QueueType::Quorum),
         endpoint,
         exchange,
         heartbeat_s,
@@ -77,6 +84,10 @@ impl Broker for RabbitMq {
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {
         self.durables.record(subscription);
         listener::listen(self, subscription).await
+    }
+
+    async fn check_subscription(&self, subscription: &Subscription) -> Result<Vec<String>, Error> {
+        listener::check(self, subscription).await
     }
 
     /// The exchange stays, because every prefix shares it.

@@ -1,0 +1,27 @@
+# shellcheck shell=bash disable=SC2154 # root and rabbitmq4 are set by common.sh
+# For scripts/faults: installs what the clusters need, and runs the tests that start them.
+
+# The nodes are started by rabbitmq-4/rabbitmq-server, which gives each a name of its own.
+use_rabbitmq_4() {
+  need_rabbitmq4
+  export HAILER_RABBITMQ_4=$rabbitmq4 PATH=$root/scripts/lib/rabbitmq-4:$PATH
+}
+
+# test_clusters [NAME...]
+test_clusters() {
+  local name filters=()
+  (($#)) || set -- kafka nats rabbitmq
+  for name in "$@"; do
+    [[ $name =~ ^(kafka|nats|rabbitmq)$ ]] || die "no cluster is called '$name'; there are: kafka nats rabbitmq"
+    filters+=("$name::")
+  done
+  cd "$root" || exit
+  need_rust
+  need_console
+  scripts/services install postgres "$@"
+  export HAILER_CONSOLE=required
+  cargo build --workspace --locked --all-targets
+  if [[ $* == *rabbitmq* ]]; then use_rabbitmq_4; fi
+  # One cluster at a time, or they would measure each other.
+  cargo test --workspace --locked --test clusters -- --nocapture --test-threads 1 "${filters[@]}"
+}
