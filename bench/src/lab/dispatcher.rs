@@ -13,12 +13,16 @@ use tokio::process::{Child, Command};
 /// How long progress may stand still before a broker counts as failed.
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// The limit on open files that most systems give a service.
+const OPEN_FILES: u32 = 1024;
+
 pub struct Dispatcher {
     process: Child,
     log: PathBuf,
     http: reqwest::Client,
-    url: String,
-    token: String,
+    pub url: String,
+    /// An admin's.
+    pub token: String,
     /// From starting the process until it answered that it was ready.
     pub start_s: f64,
 }
@@ -48,14 +52,21 @@ impl Progress {
     }
 }
 
+/// An HTTP client with no connection yet.
+pub fn client() -> Result<reqwest::Client> {
+    Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+}
+
 impl Dispatcher {
     pub(super) async fn start(config: &Path) -> Result<Self> {
         let listen = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string();
         let token = format!("{:032x}", rand::random::<u128>());
         let log = config.with_extension("log");
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        let http = client()?;
         let began = Instant::now();
-        let process = Command::new(std::env::current_exe()?)
+        let process = Command::new("sh")
+            .args(["-c", &format!(r#"ulimit -n {OPEN_FILES}; exec "$0" "$@""#)])
+            .arg(std::env::current_exe()?)
             .args(["serve", "--listen", &listen, "--config"])
             .arg(config)
             .env("HAILER_ADMIN_TOKEN", &token)
@@ -112,6 +123,12 @@ impl Dispatcher {
 
     pub async fn post(&self, path: &str, body: impl Into<reqwest::Body>) -> Result<Value> {
         self.call(self.http.post(format!("{}{path}", self.url)).body(body)).await
+    }
+
+    /// Makes a token as `POST /v1/tokens` describes, and returns its secret.
+    pub async fn new_token(&self, token: &Value) -> Result<String> {
+        let made = self.post("/v1/tokens", token.to_string()).await?;
+        Ok(made["token"].as_str().context("no token was given")?.to_owned())
     }
 
     /// Raises `alert`, and waits until nothing is pending.

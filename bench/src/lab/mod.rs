@@ -1,5 +1,5 @@
-//! Where measurements are made: a real dispatcher on scratch schemas, sending only drills, under
-//! prefixes of its own. It is safe on an agency's own servers, and removes what it made.
+//! Where measurements are made: a real dispatcher on scratch schemas, whose alerts are all drills,
+//! under prefixes of its own. It is safe on an agency's own servers, and removes what it made.
 
 mod dispatcher;
 pub mod machine;
@@ -16,7 +16,7 @@ use hailer_core::Tier;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use toml::{Table, Value};
 
-pub use dispatcher::{Dispatcher, Progress};
+pub use dispatcher::{Dispatcher, Progress, client};
 
 /// Broker settings that the benchmark drops. They say where an agency's traffic goes, how fast,
 /// or what comes back, and not how to connect.
@@ -101,7 +101,12 @@ impl BrokerSetup {
 
     /// A drill address under this setup's prefix. It is remembered, to be removed at the end.
     pub fn destination(&self, segments: &[&str], fanout: Fanout) -> Arc<Destination> {
-        let start = self.settings.prefix.iter().map(String::as_str).chain(["drills"]);
+        self.live_destination(&[&["drills"], segments].concat(), fanout)
+    }
+
+    /// Any address under this setup's prefix, which is likewise removed at the end.
+    pub fn live_destination(&self, segments: &[&str], fanout: Fanout) -> Arc<Destination> {
+        let start = self.settings.prefix.iter().map(String::as_str);
         let segments = start.chain(segments.iter().copied()).map(str::to_owned).collect();
         let destination = Arc::new(Destination::new(segments, fanout));
         let mut used = self.used.lock().unwrap_or_else(|poisoned| poisoned.into_inner());

@@ -7,6 +7,7 @@ mod audience;
 mod bare;
 mod delivery;
 mod findings;
+mod load;
 mod receipts;
 mod registry;
 
@@ -37,6 +38,10 @@ enum Part {
     Positions,
     /// Storing and counting receipts, beside positions and sending; and a failover
     Receipts,
+    /// An alert and its cancel among crowds, locks and imports, beside a quiet system
+    Load,
+    /// The same among requests that are built to be costly
+    BadInput,
     /// Ten times the subscribers
     Growth,
 }
@@ -134,6 +139,12 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
     }
     if wanted(Part::Receipts) {
         receipts::measure(run).await?;
+    }
+    if wanted(Part::Load) {
+        load::measure(run).await?;
+    }
+    if wanted(Part::BadInput) {
+        load::measure_bad_input(run).await?;
     }
     Ok(())
 }

@@ -94,17 +94,36 @@ async fn the_comparison_needs_no_configuration() {
     assert_eq!(read(folder.path(), "samples.csv").lines().count(), 1 + 3 * 30);
 }
 
+fn count_findings(folder: &Path, what: &str) -> usize {
+    let results: Value = serde_json::from_str(&read(folder, "scale.json")).unwrap();
+    let findings = results["findings"].as_array().unwrap();
+    assert!(findings.iter().all(|finding| finding["hailer"].as_f64() > Some(0.0)));
+    findings.iter().filter(|finding| finding["what"].as_str().unwrap().contains(what)).count()
+}
+
+/// It fails by itself if an alert or a cancel is refused, or leaves anyone out.
+#[tokio::test]
+async fn the_benchmark_warns_everyone_under_each_load() {
+    let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
+    let config = config(&database, &[Kind::Nats, Kind::Mqtt]);
+    for (part, loads) in [("load", 12), ("bad-input", 18)] {
+        let arguments = ["scale", "--subscribers", "1000", "--only", part];
+        bench(folder.path(), Some(&config), &arguments).await.ok();
+        assert_eq!(count_findings(folder.path(), "slowest cancel"), loads);
+    }
+    assert_eq!(tables_in(&database).await, 0);
+}
+
 /// It fails by itself if any count differs from the audience, or PostGIS finds another.
 #[tokio::test]
-async fn every_part_of_the_scale_benchmark_gives_its_figures() {
+async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
     // The made-up residents have no number, so the last broker gets nothing unless these are dropped.
     let config = config(&database, &Kind::BROKERS) + "needs_contact = 'sms'\nreceipts = true\n";
-    bench(folder.path(), Some(&config), &["scale", "--subscribers", "1000"]).await.ok();
+    let parts = "audience,filters,import,batch,each,overtaking,positions,receipts,growth";
+    let arguments = ["scale", "--subscribers", "1000", "--only", parts];
+    bench(folder.path(), Some(&config), &arguments).await.ok();
 
-    let results: Value = serde_json::from_str(&read(folder.path(), "scale.json")).unwrap();
-    let findings = results["findings"].as_array().unwrap();
-    assert!(findings.iter().all(|finding| finding["hailer"].as_f64() > Some(0.0)));
     for (what, count) in [
         ("audience of a point, 1000 people", 1),
         ("of 1000 filters met", 2),
@@ -120,9 +139,7 @@ async fn every_part_of_the_scale_benchmark_gives_its_figures() {
         ("peak memory, with receipts", 1),
         ("failover of everyone", 1),
     ] {
-        let found =
-            findings.iter().filter(|finding| finding["what"].as_str().unwrap().contains(what));
-        assert_eq!(found.count(), count, "{what}");
+        assert_eq!(count_findings(folder.path(), what), count, "{what}");
     }
     assert_eq!(tables_in(&database).await, 0);
 }
