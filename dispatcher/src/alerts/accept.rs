@@ -192,6 +192,7 @@ impl Draft {
 
 /// Accepts a new alert. It returns once the whole audience is stored; sending has begun by then.
 pub(crate) async fn raise(alerts: &Alerts, caller: &Caller, request: Request) -> Result<Accepted> {
+    let alerts = &alerts.reserved();
     let id = match request.alert.id.clone() {
         Some(id) => id,
         None => uuid::Uuid::now_v7().to_string().parse().map_err(Problem::internal)?,
@@ -200,6 +201,7 @@ pub(crate) async fn raise(alerts: &Alerts, caller: &Caller, request: Request) ->
     let job = draft.job(&id, 1);
     let held = draft.held(alerts, &job).await?;
     let claimed = db::with_timeout(async {
+        let _turn = alerts.row_turns.take(id.as_str()).await;
         let mut transaction = db::begin(&alerts.db).await?;
         let claim =
             sqlx::query("INSERT INTO alerts (id, drill) VALUES ($1, $2) ON CONFLICT DO NOTHING");
@@ -226,6 +228,7 @@ pub(crate) async fn update(
     id: &AlertId,
     request: Request,
 ) -> Result<Accepted> {
+    let alerts = &alerts.reserved();
     let if_match = request.if_match.clone();
     let draft = Draft::new(alerts, caller, id, request).await?;
     loop {

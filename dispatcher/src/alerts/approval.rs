@@ -45,6 +45,7 @@ pub(crate) async fn approve(
     id: &AlertId,
     seen: Seen,
 ) -> Result<Accepted> {
+    let alerts = &alerts.reserved();
     let (at, head) = (Utc::now(), read(alerts, caller, id, &seen).await?);
     let last = head.last();
     if last.started_at.is_some() {
@@ -106,6 +107,7 @@ pub(crate) async fn reject(
     id: &AlertId,
     seen: Seen,
 ) -> Result<Accepted> {
+    let alerts = &alerts.reserved();
     let head = read(alerts, caller, id, &seen).await?;
     let (last, number) = (head.last(), head.latest);
     if last.rejected_by.is_some() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use hailer_core::{Audience, Batch, Member, Population, Query, Tier};
+use hailer_core::{Audience, Batch, Key, Member, Population, Query, Tier};
 
 use super::check::Checked;
 use super::routing::{Route, Router};
@@ -89,6 +89,12 @@ impl AudienceStream {
             }
         }
         Batch::new(Tier::Low, self.unjudged.by_ref().take(size).collect())
+    }
+
+    /// After the last batch, makes more batches of those of the unjudged who are `wanted`.
+    pub fn take_in_unjudged(&mut self, wanted: impl Fn(Key) -> bool) {
+        let taken = Vec::from_iter(self.left_out.extract_if(.., |member| wanted(member.key)));
+        (self.unjudged, self.tally.unjudged) = (taken.into_iter(), self.left_out.len() as u64);
     }
 
     /// Calls `take` with each member who is still a subscriber, as a recipient, and with which of the

@@ -129,6 +129,7 @@ pub(crate) async fn cancel(
     id: &AlertId,
     cancellation: Cancellation,
 ) -> Result<Accepted> {
+    let alerts = &alerts.reserved();
     let at = Utc::now().trunc_subsecs(6);
     loop {
         let head = Head::for_change(alerts, caller, id, &cancellation.if_match).await?;

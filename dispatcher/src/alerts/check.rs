@@ -90,7 +90,7 @@ impl Checked {
             known.map_err(|cause| Problem::invalid("scopes", cause))?;
         }
         let visibility = scopes.visibility(&alert.scopes, &hazard.topic, &attributes);
-        let lookup = AreaLookup::load(&alerts.priority_db, alert.areas()).await?;
+        let lookup = AreaLookup::load(&alerts.db, alert.areas()).await?;
         let (outlets, postal_code_radius) =
             (alerts.lanes.outlets.clone(), alerts.config.postal_code_radius);
         // An area may have a million vertices to index.

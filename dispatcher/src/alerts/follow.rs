@@ -28,7 +28,7 @@ use super::sorting::PlanOptions;
 use super::tally::Tally;
 use super::versions::{self, Version};
 use crate::delivery::runs::NO_BROKER;
-use crate::delivery::{Rank, WORK, runs};
+use crate::delivery::{Rank, Round, WORK, runs};
 use crate::platform::access::{Caller, Role};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::tasks::{Task, TaskOptions};
@@ -55,8 +55,15 @@ pub(super) fn start(alerts: &Alerts) {
 }
 
 /// Tells those who have come into a version since it was planned, whether or not it follows people.
-pub(super) async fn once(alerts: &Alerts, version: i64) -> Result<()> {
-    Followed::load(alerts, version).await?.extend(alerts, None).await.map(drop)
+/// Returns those who needed other words, and so a new version.
+pub(super) async fn once(
+    alerts: &Alerts,
+    caller: &Caller,
+    (version, round): (i64, Round),
+) -> Result<RoaringBitmap> {
+    let followed =
+        Followed { round, author: caller.clone(), ..Followed::load(alerts, version).await? };
+    Ok(followed.extend(alerts, None).await?.need_new_words)
 }
 
 struct Follower {
@@ -103,6 +110,9 @@ struct Followed {
     version: Version,
     checked: Arc<Checked>,
     since: Instant,
+    /// The round that newcomers are added to, and who is named for any new version.
+    round: Round,
+    author: Caller,
     /// The best tier in which each person has it, and its severity for them.
     told: KeyMap<(Tier, Rank)>,
     /// For each run, how much of it is in `told`.
@@ -130,8 +140,18 @@ impl Followed {
         }
         let (checked, since) = (Arc::new(checked), Instant::now());
         let (read, need_new_words, unreachable) = Default::default();
-        let mut followed =
-            Self { version, checked, since, told, read, need_new_words, unreachable };
+        let (round, author) = (Round::PLANNED, Caller::internal(AUTHOR, Role::Sender));
+        let mut followed = Self {
+            version,
+            checked,
+            since,
+            round,
+            author,
+            told,
+            read,
+            need_new_words,
+            unreachable,
+        };
         followed.read_on(&mut *alerts.db.acquire().await?).await?;
         Ok(followed)
     }
@@ -213,7 +233,8 @@ impl Followed {
             db::with_timeout(this.append(alerts, newcomers)).await?;
         }
         let Version { author, accepted_at, .. } = &this.version;
-        let is_too_soon = author == AUTHOR && Utc::now() < *accepted_at + BETWEEN_VERSIONS;
+        let is_automatic = author == AUTHOR && this.author.name == AUTHOR;
+        let is_too_soon = is_automatic && Utc::now() < *accepted_at + BETWEEN_VERSIONS;
         if !this.need_new_words.is_empty() && !is_too_soon {
             this.make_version(alerts).await?;
         }
@@ -237,6 +258,8 @@ impl Followed {
                 if share.broker == NO_BROKER {
                     share.recipients.retain(|one| !self.unreachable.contains(one.key.0));
                     unreachable += share.recipients.len() as u64;
+                } else {
+                    share.kind = share.kind.in_round(self.round);
                 }
                 addition.add(share, &alerts.lanes.outlets);
             }
@@ -268,6 +291,6 @@ impl Followed {
             action: "alert.follow",
             detail: json!({}),
         };
-        amendment.apply(alerts, &Caller::internal(AUTHOR, Role::Sender), &head).await.map(drop)
+        amendment.apply(alerts, &self.author, &head).await.map(drop)
     }
 }

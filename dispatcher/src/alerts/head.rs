@@ -117,6 +117,7 @@ impl Head {
         is_asked_for: bool,
     ) -> Result<Option<Transaction>> {
         db::with_timeout(async {
+            let _turn = alerts.row_turns.take(self.id.as_str()).await;
             let mut transaction = db::begin(&alerts.db).await?;
             let moving = sqlx::query(
                 "UPDATE alerts SET latest = latest + $4, revision = revision + $5::integer

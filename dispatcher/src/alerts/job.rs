@@ -133,7 +133,7 @@ impl Job {
             .as_ref()
             .map(|area| AreaSpec::from_json(area, &mut Vec::new()))
             .transpose()?;
-        let lookup = AreaLookup::load(&alerts.priority_db, area.iter()).await?;
+        let lookup = AreaLookup::load(&alerts.db, area.iter()).await?;
         let population = alerts.registry.mirror.read().population.clone();
         tokio::task::spawn_blocking(move || {
             let area = area

@@ -68,12 +68,13 @@ use crate::platform::outbox::Outbox;
 use crate::platform::priority::PriorityGate;
 use crate::platform::signals::Signals;
 use crate::platform::tasks::Tasks;
+use crate::platform::turns::Turns;
 use crate::registry::Registry;
 
 #[derive(Clone)]
 pub(crate) struct Alerts {
     db: PgPool,
-    priority_db: PgPool,
+    reserved_db: PgPool,
     signals: Signals,
     tasks: Tasks,
     outbox: Outbox,
@@ -86,6 +87,9 @@ pub(crate) struct Alerts {
     incidents: Incidents,
     metrics: reach::watch::ReachMetrics,
     receipt_turns: Arc<Semaphore>,
+    /// By an alert's id. Only one request waits for its row on a connection.
+    row_turns: Arc<Turns>,
+    inboxes: Arc<inbox::InboxCache>,
 }
 
 impl Alerts {
@@ -97,13 +101,13 @@ impl Alerts {
         lanes: &Lanes,
         incidents: &Incidents,
     ) -> Self {
-        let Platform { db, priority_db, signals, tasks, outbox, priority, source, .. } =
+        let Platform { db, reserved_db, signals, tasks, outbox, priority, source, .. } =
             platform.clone();
         let (config, registry) = (config.clone(), registry.clone());
         let (lanes, incidents) = (lanes.clone(), incidents.clone());
         Self {
             db,
-            priority_db,
+            reserved_db,
             signals,
             tasks,
             outbox,
@@ -116,12 +120,21 @@ impl Alerts {
             incidents,
             metrics: reach::watch::ReachMetrics::new(&platform.metrics),
             receipt_turns: Arc::new(Semaphore::new(receipts::AT_ONCE)),
+            row_turns: Arc::new(Turns::new(1)),
+            inboxes: Arc::default(),
         }
     }
 
+    /// The same, on the connections that are kept for warnings. All that sends starts with this.
+    pub fn reserved(&self) -> Self {
+        let db = &self.reserved_db;
+        Self { db: db.clone(), lanes: self.lanes.on(db), ..self.clone() }
+    }
+
     pub fn start(&self) {
-        plan::start(self);
-        follow::start(self);
-        reach::watch::start(self);
+        let alerts = self.reserved();
+        plan::start(&alerts);
+        follow::start(&alerts);
+        reach::watch::start(&alerts);
     }
 }

@@ -65,7 +65,7 @@ impl Part {
                     "nobody is inside a point, so give it a `radius`",
                 ));
             }
-            let lookup = AreaLookup::load(&alerts.priority_db, [&area].into_iter()).await?;
+            let lookup = AreaLookup::load(&alerts.db, [&area].into_iter()).await?;
             let looking =
                 move || lookup.exactly(&area, "area", &mut warnings).map(|it| (it, warnings));
             let found;

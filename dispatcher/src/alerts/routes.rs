@@ -40,7 +40,7 @@ pub(crate) type Answer = Result<(StatusCode, ETag, Json<Progress>)>;
 
 pub(crate) async fn answer(alerts: &Alerts, accepted: Accepted) -> Answer {
     let status = if accepted.is_new { StatusCode::ACCEPTED } else { StatusCode::OK };
-    let progress = progress::of(alerts, accepted.id.as_str()).await?;
+    let progress = progress::of(&alerts.reserved(), accepted.id.as_str()).await?;
     Ok((status, progress.etag(), Json(progress)))
 }
 

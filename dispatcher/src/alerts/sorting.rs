@@ -140,7 +140,11 @@ impl Sorter {
     pub fn add_audience(&mut self, mirror: &Arc<Mirror>, checked: &Arc<Checked>) -> Result<()> {
         let first_text = self.history.texts.add(&checked.texts, &checked.fields());
         let (mut stream, mut failure) = (AudienceStream::of(mirror, checked), Ok(()));
-        while let Some(mut batch) = stream.next_batch() {
+        while let Some(mut batch) = stream.next_batch().or_else(|| {
+            // Nobody who may still be in its area is told that it no longer applies to them.
+            stream.take_in_unjudged(|key| self.was_warned(key));
+            stream.next_batch()
+        }) {
             let tier = batch.tier;
             stream.address(&mut batch, |member, recipient, route, tally| {
                 let text = first_text + TextId::from(recipient.text);
@@ -186,6 +190,11 @@ impl Sorter {
         }
         self.tally = tally;
         failure
+    }
+
+    fn was_warned(&self, key: Key) -> bool {
+        let planned = self.history.planned.get(key);
+        planned.is_some_and(|planned| self.history.texts[planned.text].rank != Rank::ENDING)
     }
 
     /// The warning that someone keeps, if this version only adds.

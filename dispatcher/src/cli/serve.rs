@@ -27,6 +27,7 @@ pub(super) async fn run(arguments: Arguments, adapters: Adapters) -> anyhow::Res
     let data_dir = arguments.data_dir.unwrap_or_else(default_data_dir);
     let token = admin_token();
     let mut stop_signal = std::pin::pin!(stop_signal()?);
+    tokio::spawn(answer_hangups()?);
     let service = tokio::select! {
         service = Service::start(config, &data_dir, token.as_deref()) => service?,
         () = &mut stop_signal => return Ok(()),
@@ -37,6 +38,19 @@ pub(super) async fn run(arguments: Arguments, adapters: Adapters) -> anyhow::Res
     service.stop().await;
     anyhow::ensure!(!failed, "the dispatcher has stopped by itself");
     Ok(())
+}
+
+/// Catches SIGHUP from now on. Operators send it to ask for a reload, and it would end the process.
+fn answer_hangups() -> std::io::Result<impl Future<Output = ()>> {
+    let mut hangups = signal(SignalKind::hangup())?;
+    Ok(async move {
+        while hangups.recv().await.is_some() {
+            tracing::warn!(
+                "SIGHUP changes nothing: restart to apply a new configuration. A file named in \
+                 database.url is read again by itself"
+            );
+        }
+    })
 }
 
 pub(crate) fn admin_token() -> Option<String> {

@@ -99,6 +99,11 @@ impl Lanes {
         }
     }
 
+    /// The same, with another pool for what is asked about them.
+    pub fn on(&self, db: &PgPool) -> Self {
+        Self { db: db.clone(), ..self.clone() }
+    }
+
     pub async fn start(&self) -> Result<()> {
         for outlet in self.outlets.iter() {
             lease::register(self, outlet).await?;

@@ -10,6 +10,8 @@ use super::outlet::LaneSettings;
 use super::run::back_off;
 use super::{Channel, FinalOutcome};
 
+const MAX_WAIT_TO_REPEAT_S: f64 = 30.0;
+
 #[derive(sqlx::FromRow)]
 pub(super) struct NoticeRow {
     pub key: i64,
@@ -89,10 +91,15 @@ impl NoticeQueue {
         &mut self,
         key: i64,
         (outcome, cause): (Option<FinalOutcome>, Option<String>),
+        taken_in_part: bool,
         at: DateTime<Utc>,
     ) -> DateTime<Utc> {
         let Some(row) = self.held.get(&key) else { return at };
-        let retry_in_s = back_off(row.attempts.cast_unsigned()).as_secs_f64();
+        let mut retry_in_s = back_off(row.attempts.cast_unsigned()).as_secs_f64();
+        if taken_in_part {
+            // Each try is a repeat for the consumers that have it.
+            retry_in_s = 2f64.powi(row.attempts).min(MAX_WAIT_TO_REPEAT_S);
+        }
         self.marks.push(NoticeMark {
             key,
             outcome: outcome.map(FinalOutcome::as_str),

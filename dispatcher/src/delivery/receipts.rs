@@ -14,6 +14,7 @@ use sqlx::{PgConnection, PgExecutor};
 use super::sets::{self, Weighed};
 use super::{Lanes, Round};
 use crate::platform::problem::Result;
+use crate::registry::changes::era_sql;
 
 /// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
@@ -138,18 +139,23 @@ pub(crate) async fn of_versions(
     }
     let snapshots: Vec<Option<&str>> =
         versions.iter().map(|key| known[key].snapshot.as_deref()).collect();
-    // A snapshot from the future is one of a database that has since been restored.
-    let query = sqlx::query(
-        "SELECT pg_current_snapshot()::text AS snapshot, r.* FROM (SELECT) AS always LEFT JOIN (
+    // A snapshot is kept with its era, and counts only in that one. A snapshot from the future is
+    // one of a database that has since been restored.
+    let query = sqlx::query(concat!(
+        "SELECT pg_current_snapshot()::text || ' ' || era AS snapshot, r.* FROM (SELECT ",
+        era_sql!(),
+        " AS era) AS always LEFT JOIN LATERAL (
              SELECT DISTINCT key, CASE
-                 WHEN pg_snapshot_xmax(seen::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())
+                 WHEN split_part(kept, ' ', 2) = era
+                     AND pg_snapshot_xmax(seen::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())
                  THEN seen ELSE '1:1:' END AS seen
-             FROM unnest($1::bigint[], $2::text[]) AS v (key, seen)) AS v
+             FROM unnest($1::bigint[], $2::text[]) AS v (key, kept),
+                 split_part(kept, ' ', 1) AS seen) AS v
          CROSS JOIN LATERAL (
              SELECT version, broker, status, round, at, keys FROM recipient_receipts
              WHERE version = v.key AND xid >= pg_snapshot_xmin(seen::pg_snapshot)
                  AND NOT pg_visible_in_snapshot(xid, seen::pg_snapshot) OFFSET 0) AS r ON true",
-    );
+    ));
     let rows = query.bind(versions).bind(snapshots).fetch_all(db).await?;
     let (mut snapshot, mut new) = (None, HashMap::<i64, Vec<ReceiptRow>>::new());
     for row in rows {

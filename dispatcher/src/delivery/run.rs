@@ -124,6 +124,9 @@ pub(super) struct Run {
     retry_budget: usize,
     /// After each rest one new message may go even so, in case only some addresses are at fault.
     may_probe: bool,
+    /// How many more messages may go again, once the broker has taken one only in part. Each try
+    /// is a repeat for the consumers that have it, so tries start from one and grow with success.
+    repeat_budget: Option<usize>,
 
     /// Since the last checkpoint.
     outcomes: RangeMap<u32, FinalOutcome>,
@@ -170,6 +173,7 @@ impl Run {
             next_round: None,
             retry_budget: window,
             may_probe: false,
+            repeat_budget: None,
             outcomes: RangeMap::new(),
             confirmed_between: None,
             cause: None,
@@ -206,10 +210,19 @@ impl Run {
     }
 
     pub fn wake(&mut self, now: Instant, pace: &Pace) {
-        if self.retry_at.take_if(|until| *until <= now).is_some() {
+        if self.retry_at.take_if(|until| *until <= now).is_none() {
+            return;
+        }
+        // With few tries they go round, so that one stuck address does not take them all.
+        if self.repeat_budget.is_none() || self.due.is_empty() {
             let recipients = self.backing_off.iter().map(ExactSizeIterator::len).sum();
             self.next_round = Some(now + 2 * pace.cost(recipients));
             self.due.extend(std::mem::take(&mut self.backing_off));
+        }
+        if let Some(budget) = self.repeat_budget.as_mut().filter(|_| !self.due.is_empty()) {
+            *budget = (*budget).max(1);
+            self.retry_at = Some(now + back_off(self.retries));
+            self.retries += 1;
         }
     }
 
@@ -218,7 +231,8 @@ impl Run {
         let may_release =
             (self.retry_budget > 0 || self.may_probe) && self.unsettled.len() < MAX_GAPS;
         let fresh = Some(self.cursor..self.total).filter(|rest| may_release && !rest.is_empty());
-        self.due.first().cloned().or(fresh).filter(|_| self.live)
+        let again = self.due.first().filter(|_| self.repeat_budget != Some(0));
+        again.cloned().or(fresh).filter(|_| self.live)
     }
 
     pub fn has_more(&self) -> bool {
@@ -330,6 +344,9 @@ impl Run {
             let recipient = (destination.fanout != Fanout::Batch).then(|| last.to_owned());
             let expires = Some(self.wording.kept_until);
             let message = Message::new(0, id, destination, recipient, body, expires);
+            if stretch.start < self.cursor {
+                self.repeat_budget = self.repeat_budget.map(|budget| budget.saturating_sub(1));
+            }
             self.unsettled.insert(stretch.clone());
             self.staged.push_back(StagedMessage { stretch: stretch.clone(), message });
         } else {
@@ -349,6 +366,13 @@ impl Run {
         let staged = self.staged.pop_front_if(|staged| staged.stretch.end <= self.released)?;
         self.in_flight += 1;
         Some(staged)
+    }
+
+    /// Some consumers have a message that another has refused. New people go on, for the sake of
+    /// those consumers. Call it before [`answer`](Self::answer).
+    pub fn hold_repeats(&mut self) {
+        self.repeat_budget = Some(0);
+        self.retry_budget += 1;
     }
 
     /// Takes the broker's answer about `stretch`.
@@ -372,6 +396,7 @@ impl Run {
             return;
         };
         self.retry_budget = window;
+        self.repeat_budget = self.repeat_budget.map(|budget| budget + 2);
         if outcome == FinalOutcome::Confirmed {
             self.confirmed_between = Some((self.confirmed_between.map_or(time, |t| t.0), time));
         }

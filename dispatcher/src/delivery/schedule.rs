@@ -277,7 +277,7 @@ impl<'a> Schedule<'a> {
         Now { instant: now, time }: Now,
     ) -> Option<String> {
         let mut new_trouble = None;
-        for Reply { ticket, outcome: answer, too_large } in answers {
+        for Reply { ticket, outcome: answer, too_large, taken_in_part } in answers {
             let Some(InFlight { payload, channel, sent, .. }) = self.window.remove(ticket) else {
                 continue;
             };
@@ -302,7 +302,7 @@ impl<'a> Schedule<'a> {
             let (recipients, since) = match payload {
                 Payload::Notice(key) => {
                     new_trouble = trouble.or(new_trouble);
-                    (1, self.notices.answer(key, verdict, time))
+                    (1, self.notices.answer(key, verdict, taken_in_part, time))
                 }
                 Payload::Stretch { run: id, stretch, .. } => {
                     let Some(run) = self.runs.get_mut(&id) else { continue };
@@ -315,6 +315,9 @@ impl<'a> Schedule<'a> {
                     };
                     if is_new {
                         new_trouble = trouble;
+                    }
+                    if taken_in_part {
+                        run.hold_repeats();
                     }
                     run.answer(stretch.clone(), verdict, (now, time), self.settings.window);
                     (stretch.len(), run.wording.started_at)

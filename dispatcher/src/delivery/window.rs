@@ -30,11 +30,12 @@ pub(super) struct Reply {
     pub ticket: u64,
     pub outcome: Outcome,
     pub too_large: bool,
+    pub taken_in_part: bool,
 }
 
 impl From<Answer> for Reply {
-    fn from(Answer { ticket, outcome, too_large, .. }: Answer) -> Self {
-        Self { ticket, outcome, too_large }
+    fn from(Answer { ticket, outcome, too_large, taken_in_part, .. }: Answer) -> Self {
+        Self { ticket, outcome, too_large, taken_in_part }
     }
 }
 

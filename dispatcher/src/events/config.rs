@@ -176,11 +176,11 @@ impl NamedRule {
 
 impl ZoneConfig {
     fn read(&self) -> Result<Zone> {
-        let area = match &self.area {
-            Value::String(text) => hailer_formats::json::read(text.as_bytes()).context("area")?,
-            other => other.clone(),
+        let spec = match &self.area {
+            Value::String(text) => AreaSpec::read(text.as_bytes(), &mut Vec::new()),
+            other => AreaSpec::from_json(other, &mut Vec::new()),
         };
-        let spec = AreaSpec::from_json(&area, &mut Vec::new()).context("area")?;
+        let spec = spec.context("area")?;
         ensure!(spec.codes.is_empty(), "area: a zone is a circle or polygons, and not codes");
         let area = Area::new(spec.shapes.clone()).context("area")?;
         ensure!(!area.only_points(), "area: nobody is ever inside a point, so give it a `radius`");

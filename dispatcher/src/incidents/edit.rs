@@ -44,6 +44,11 @@ impl IncidentEdit {
         self.revised || !self.changed_assignments.is_empty() || !self.choices.is_empty()
     }
 
+    pub fn frees_a_unit(&self) -> bool {
+        let assignments = &self.incident.assignments;
+        self.changed_assignments.iter().any(|&number| !assignments[number].state.holds_unit())
+    }
+
     pub fn ensure_open(&self) -> Result<()> {
         match self.incident.state {
             IncidentState::Open => Ok(()),

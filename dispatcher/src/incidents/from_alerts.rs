@@ -46,8 +46,12 @@ pub(crate) async fn check(incidents: &Incidents, request: Option<&IncidentReques
     let needed =
         request.into_iter().flat_map(|request| &request.details).flat_map(|d| d.needs.keys());
     let needed: Vec<&String> = needed.collect();
-    // The built-in and configured services can be checked without locking the cache.
-    if needed.iter().all(|name| incidents.services.names().any(|known| known == *name)) {
+    // Only a refusal waits for the cache, to name the services that are known.
+    let is_known = |name: &&String| {
+        incidents.services.names().any(|known| known == *name)
+            || incidents.mirror.read().units.offers(name)
+    };
+    if needed.iter().all(is_known) {
         return Ok(());
     }
     incidents.fleet().await?.check_services(incidents, needed.into_iter())

@@ -9,6 +9,7 @@ mod incident;
 mod messages;
 pub(crate) mod routes;
 mod store;
+mod territory;
 mod traffic;
 mod transaction;
 mod units;
@@ -20,6 +21,7 @@ use hailer_core::fitness::{Action, Rating, Services};
 use hailer_core::{IncidentId, SubscriberId};
 use serde_json::{Value, json};
 use sqlx::PgPool;
+use tokio::runtime::Handle;
 
 use cache::FleetLock;
 use details::IncidentChange;
@@ -39,6 +41,9 @@ use crate::platform::signals::Signals;
 use crate::platform::{Platform, db};
 use crate::registry::{self, Mirror};
 
+/// The audit trail's name for a unit's answer.
+const ANSWER: &str = "incident.answer";
+
 #[derive(Clone)]
 pub(crate) struct Incidents {
     db: PgPool,
@@ -48,6 +53,7 @@ pub(crate) struct Incidents {
     lanes: Lanes,
     services: Arc<Services>,
     fleet: Arc<FleetLock>,
+    low_priority: Handle,
 }
 
 impl Incidents {
@@ -65,6 +71,7 @@ impl Incidents {
             lanes: lanes.clone(),
             services: Arc::new(services),
             fleet: Arc::default(),
+            low_priority: platform.low_priority.handle.clone(),
         }
     }
 }
@@ -125,7 +132,10 @@ async fn change(
             return Ok(edit.incident);
         }
         audit::record(&mut *transaction.tx, caller, action, id.as_str(), detail).await?;
-        transaction.finish(edit).await
+        match action {
+            ANSWER => transaction.finish_answer(edit).await,
+            _ => transaction.finish(edit).await,
+        }
     })
     .await
 }
@@ -140,7 +150,7 @@ pub(crate) async fn answer(
     answer: Action,
 ) -> Result<Incident> {
     units::may_speak_for(caller, unit)?;
-    let audited = ("incident.answer", json!({"unit": unit, "state": answer.leads_to()}));
+    let audited = (ANSWER, json!({"unit": unit, "state": answer.leads_to()}));
     change(incidents, caller, id, if_match, audited, |edit, context| {
         edit.apply_action(context, unit, answer)
     })

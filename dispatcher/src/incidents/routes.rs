@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::details::{IncidentChange, NewIncident};
 use super::incident::{Explanation, Incident, IncidentState};
-use super::{Incidents, store, traffic, units};
+use super::{Incidents, store, territory, traffic, units};
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::{ETag, IfMatch, Json, Paging, Path, Query};
 use crate::platform::problem::Result;
@@ -36,7 +36,8 @@ pub(crate) fn routes() -> OpenApiRouter<Incidents> {
 
 type Answer = Result<(ETag, Json<Incident>)>;
 
-fn tagged(incident: Incident) -> Answer {
+async fn tagged(incidents: &Incidents, caller: &Caller, mut incident: Incident) -> Answer {
+    territory::limit_incident(incidents, caller, &mut incident).await?;
     Ok((incident.etag()?, Json(incident)))
 }
 
@@ -51,7 +52,8 @@ async fn open_incident(
 ) -> Result<(StatusCode, ETag, Json<Incident>)> {
     let (incident, is_new) = super::open(&incidents, &caller, new).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, incident.etag()?, Json(incident)))
+    let (etag, incident) = tagged(&incidents, &caller, incident).await?;
+    Ok((status, etag, incident))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -81,16 +83,19 @@ async fn list_incidents(
 ) -> Result<Json<IncidentPage>> {
     caller.needs(Right::Watch)?;
     let paging = Paging { limit, after };
-    let mut incidents =
-        store::page(&incidents.db, state, paging.before_key()?, paging.fetch()?).await?;
-    let next = paging.trim(&mut incidents, |incident| incident.key.to_string());
-    Ok(Json(IncidentPage { incidents, next }))
+    let mut page = store::page(&incidents.db, state, paging.before_key()?, paging.fetch()?).await?;
+    let next = paging.trim(&mut page, |incident| incident.key.to_string());
+    for incident in &mut page {
+        territory::limit_incident(&incidents, &caller, incident).await?;
+    }
+    Ok(Json(IncidentPage { incidents: page, next }))
 }
 
 #[derive(Serialize, ToSchema)]
 struct Rankings {
     /// One for each service.
-    choices: Vec<Explanation>,
+    #[schema(value_type = Vec<Explanation>)]
+    choices: Vec<Value>,
 }
 
 /// Rank the units for an incident, reserving none
@@ -102,7 +107,8 @@ async fn preview_incident(
     Json(new): Json<NewIncident>,
 ) -> Result<Json<Rankings>> {
     caller.needs(Right::Watch)?;
-    Ok(Json(Rankings { choices: super::preview(&incidents, new).await? }))
+    let choices = super::preview(&incidents, new).await?;
+    Ok(Json(Rankings { choices: territory::limit_choices(&incidents, &caller, choices).await? }))
 }
 
 /// Show an incident. A unit's own token sees those that it has been offered
@@ -118,7 +124,7 @@ async fn get_incident(
     if !incident.as_ref().map_or_else(|problem| problem.is_transient(), offered) {
         caller.needs(Right::Watch)?;
     }
-    tagged(incident?)
+    tagged(&incidents, &caller, incident?).await
 }
 
 /// Change an incident, and tell its units again
@@ -132,7 +138,8 @@ async fn change_incident(
     if_match: IfMatch,
     Json(change): Json<IncidentChange>,
 ) -> Answer {
-    tagged(super::revise(&incidents, &caller, &id, &if_match, change).await?)
+    tagged(&incidents, &caller, super::revise(&incidents, &caller, &id, &if_match, change).await?)
+        .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -156,7 +163,11 @@ async fn list_choices(
     let after = if paging.after.is_some() { paging.before_key()? } else { 0 };
     let mut rows = store::choices(&incidents.db, &incident, after, paging.fetch()?).await?;
     let next = paging.trim(&mut rows, |(key, _)| key.to_string());
-    Ok(Json(Choices { choices: rows.into_iter().map(|(_, choice)| choice).collect(), next }))
+    let choices = Vec::from_iter(rows.into_iter().map(|(_, choice)| choice));
+    Ok(Json(Choices {
+        choices: territory::limit_choices(&incidents, &caller, choices).await?,
+        next,
+    }))
 }
 
 /// Rank the units that an incident has not had, as they stand now
@@ -171,7 +182,7 @@ async fn list_candidates(
     let incident = store::get(&incidents.db, &id).await?;
     let choices =
         super::with_context(&incidents, |context| Ok(context.candidates(&incident))).await?;
-    Ok(Json(Rankings { choices }))
+    Ok(Json(Rankings { choices: territory::limit_choices(&incidents, &caller, choices).await? }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -193,7 +204,8 @@ async fn confirm_proposals(
     if_match: IfMatch,
     Json(Confirmation { units }): Json<Confirmation>,
 ) -> Answer {
-    tagged(super::confirm(&incidents, &caller, &id, &if_match, units).await?)
+    tagged(&incidents, &caller, super::confirm(&incidents, &caller, &id, &if_match, units).await?)
+        .await
 }
 
 /// Close an incident, and stand down the units that have not cleared
@@ -206,7 +218,7 @@ async fn close_incident(
     Path(id): Path<IncidentId>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(super::close(&incidents, &caller, &id, &if_match).await?)
+    tagged(&incidents, &caller, super::close(&incidents, &caller, &id, &if_match).await?).await
 }
 
 /// Give a unit's answer
@@ -219,7 +231,12 @@ async fn answer_for_unit(
     Path((id, unit, answer)): Path<(IncidentId, SubscriberId, Action)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?)
+    tagged(
+        &incidents,
+        &caller,
+        super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?,
+    )
+    .await
 }
 
 /// Offer the job to a unit by hand
@@ -232,7 +249,8 @@ async fn assign_unit(
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(super::assign(&incidents, &caller, &id, &if_match, &unit).await?)
+    tagged(&incidents, &caller, super::assign(&incidents, &caller, &id, &if_match, &unit).await?)
+        .await
 }
 
 /// Stand a unit down by hand. If that leaves a shortfall, the next best is offered the job
@@ -245,7 +263,8 @@ async fn release_unit(
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(super::release(&incidents, &caller, &id, &if_match, &unit).await?)
+    tagged(&incidents, &caller, super::release(&incidents, &caller, &id, &if_match, &unit).await?)
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -266,5 +285,10 @@ async fn rate_unit(
     if_match: IfMatch,
     Json(UnitRating { rating }): Json<UnitRating>,
 ) -> Answer {
-    tagged(super::rate(&incidents, &caller, &id, &if_match, &unit, rating).await?)
+    tagged(
+        &incidents,
+        &caller,
+        super::rate(&incidents, &caller, &id, &if_match, &unit, rating).await?,
+    )
+    .await
 }

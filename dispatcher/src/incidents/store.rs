@@ -153,6 +153,12 @@ pub(super) async fn waiting(
     incidents(query.bind(now).bind(ready).bind(loaded).fetch_all(db).await?)
 }
 
+/// Whether more than `count` incidents are short of units.
+pub(super) async fn more_are_short_than(db: &mut PgConnection, count: i64) -> sqlx::Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM incidents WHERE short <> '{}' OFFSET $1)";
+    sqlx::query_scalar(query).bind(count).fetch_one(db).await
+}
+
 /// Returns whether there may be work to do, and the seconds until the next offer times out.
 pub(super) async fn pending_work(db: impl PgExecutor<'_>) -> sqlx::Result<(bool, Option<f64>)> {
     sqlx::query_as(concat!(

@@ -1,10 +1,11 @@
 //! Changes to incidents happen one at a time, under a lock that all dispatchers share. Its holder
 //! knows exactly which units are free, so the fittest are sent and none is sent twice.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use tokio::sync::MutexGuard;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::FleetCache;
 use super::edit::{DispatchContext, IncidentEdit};
@@ -23,6 +24,8 @@ pub(super) const DUE: Signal = Signal("incidents");
 const POLL_EVERY: Duration = Duration::from_secs(1);
 /// The least time between its rounds, however fast positions arrive.
 const MIN_PAUSE: Duration = Duration::from_millis(50);
+/// With more incidents than this short of units, going through them all is left to the watchdog.
+const LONG_QUEUE: i64 = 50;
 
 pub(super) struct IncidentTransaction<'a> {
     incidents: &'a Incidents,
@@ -65,6 +68,22 @@ impl<'a> IncidentTransaction<'a> {
         Ok(self.dispatch_and_commit(vec![edit]).await?.swap_remove(0).incident)
     }
 
+    /// The same for a unit's answer, of which hundreds may come at once. Behind a long queue it is
+    /// only recorded, and the watchdog then hands out all the units that have come free in one go.
+    pub async fn finish_answer(mut self, mut edit: IncidentEdit) -> Result<Incident> {
+        if !store::more_are_short_than(&mut self.tx, LONG_QUEUE).await? {
+            return self.finish(edit).await;
+        }
+        edit.incident.count_shortfall();
+        self.save(&mut edit).await?;
+        let (signals, frees_a_unit) = (&self.incidents.signals, edit.frees_a_unit());
+        self.commit(std::slice::from_ref(&edit)).await?;
+        if frees_a_unit {
+            signals.announce(DUE);
+        }
+        Ok(edit.incident)
+    }
+
     /// Times out offers, fills shortfalls and commits. Free units go to the most urgent waiting
     /// incident, then the oldest, so a new incident cannot jump the queue. The result starts with
     /// `edits`, in their order.
@@ -95,12 +114,17 @@ impl<'a> IncidentTransaction<'a> {
                 self.save(edit).await?;
             }
         }
+        self.commit(&edits).await?;
+        Ok(edits)
+    }
+
+    async fn commit(mut self, edits: &[IncidentEdit]) -> Result<()> {
         self.cache.save(&mut self.tx).await?;
         self.tx.commit().await?;
         if edits.iter().any(|edit| !edit.to_notify.is_empty()) {
             self.incidents.signals.announce(delivery::WORK);
         }
-        Ok(edits)
+        Ok(())
     }
 
     /// The one place where an assignment's state is written.
@@ -120,7 +144,9 @@ struct Watchdog(Incidents);
 
 impl Task for Watchdog {
     async fn round(&mut self) -> Result<Duration> {
-        db::with_timeout(poll(&self.0)).await
+        let incidents = self.0.clone();
+        let polling = async move { db::with_timeout(poll(&incidents)).await };
+        AbortOnDropHandle::new(self.0.low_priority.spawn(polling)).await?
     }
 }
 
@@ -143,7 +169,10 @@ pub(super) async fn process_pending(incidents: &Incidents) -> Result<()> {
 async fn poll(incidents: &Incidents) -> Result<Duration> {
     let (has_work, time_out_s) = store::pending_work(&incidents.db).await?;
     if has_work {
+        let began = Instant::now();
         process_pending(incidents).await?;
+        // However long the queue, requests get the lock for most of the time.
+        tokio::time::sleep((2 * began.elapsed()).saturating_sub(MIN_PAUSE).min(POLL_EVERY)).await;
     } else {
         incidents.refresh_fleet_if_free();
     }

@@ -11,7 +11,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::edit::DispatchContext;
-use super::{Incidents, with_context};
+use super::{Incidents, territory, with_context};
 use crate::platform::access::{Caller, Right, audit};
 use crate::platform::db;
 use crate::platform::http::{Json, Paging, Path, Query};
@@ -43,7 +43,7 @@ struct UnitStatus {
     /// The incident that holds it.
     incident: Option<String>,
     /// Its last position, or its station if it has never reported one. Null while it is off duty
-    /// and on no incident, when that may be somebody's home.
+    /// and on no incident, when that may be somebody's home; and for a token whose scopes it is outside.
     at: Option<Point>,
     /// When it reported that position.
     seen_at: Option<DateTime<Utc>>,
@@ -94,13 +94,31 @@ async fn jobs(incidents: &Incidents, keys: &[i32]) -> Result<Vec<UnitJob>> {
     Ok(query.bind(keys).fetch_all(&incidents.db).await?)
 }
 
-async fn status(incidents: &Incidents, id: &SubscriberId) -> Result<Json<UnitStatus>> {
+async fn hide_places(
+    incidents: &Incidents,
+    caller: &Caller,
+    units: &mut [UnitStatus],
+) -> Result<()> {
+    let ids = units.iter().map(|unit| unit.id.as_str()).collect();
+    let hidden = territory::outside(incidents, caller, ids).await?;
+    for unit in units.iter_mut().filter(|unit| hidden.contains(unit.id.as_str())) {
+        (unit.at, unit.seen_at) = (None, None);
+    }
+    Ok(())
+}
+
+async fn status(
+    incidents: &Incidents,
+    caller: &Caller,
+    id: &SubscriberId,
+) -> Result<Json<UnitStatus>> {
     let keys = registry::units::keys(&incidents.db, std::slice::from_ref(id)).await?;
     let row = jobs(incidents, &Vec::from_iter(keys.iter().map(|(key, _)| key.0.cast_signed())))
         .await?
         .pop();
-    let status =
+    let mut status =
         with_context(incidents, |context| Ok(row.and_then(|row| row.status(context)))).await?;
+    hide_places(incidents, caller, status.as_mut_slice()).await?;
     status.map(Json).ok_or_else(|| Problem::unknown("unit", id))
 }
 
@@ -137,7 +155,9 @@ async fn list_units(
     let units = with_context(&incidents, |context| {
         Ok(rows.into_iter().filter_map(|r| r.status(context)).collect())
     });
-    Ok(Json(Units { units: units.await?, next }))
+    let mut units: Vec<UnitStatus> = units.await?;
+    hide_places(&incidents, &caller, &mut units).await?;
+    Ok(Json(Units { units, next }))
 }
 
 /// Show a unit
@@ -149,7 +169,7 @@ async fn get_unit(
     Path(id): Path<SubscriberId>,
 ) -> Result<Json<UnitStatus>> {
     caller.needs_or_is(Right::Watch, id.as_str())?;
-    status(&incidents, &id).await
+    status(&incidents, &caller, &id).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -178,7 +198,7 @@ async fn set_duty(
     }
     tx.commit().await?;
     incidents.signals.announce(registry::CHANGED);
-    status(&incidents, &id).await
+    status(&incidents, &caller, &id).await
 }
 
 #[derive(Serialize, ToSchema)]

@@ -109,6 +109,7 @@ async fn raise_alert(
     body: Body,
 ) -> Result<Response> {
     caller.needs(Right::Send)?;
+    let intake = intake.reserved();
     if is_cap(&headers, &body) {
         return cap::post(&intake, &caller, body.0, query.reach).await;
     }
@@ -196,6 +197,7 @@ async fn update_alert(
     body: Body,
 ) -> Answer {
     caller.needs(Right::Send)?;
+    let intake = intake.reserved();
     let request = Request { tell, if_match, ..read_update(&intake, &headers, body, reach).await? };
     answer(&intake.alerts, alerts::update(&intake.alerts, &caller, &id, request).await?).await
 }

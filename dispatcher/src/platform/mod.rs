@@ -6,6 +6,7 @@ pub(crate) mod db;
 pub(crate) mod expand;
 pub(crate) mod http;
 pub(crate) mod lease;
+pub(crate) mod low_priority;
 pub(crate) mod metrics;
 pub(crate) mod outbox;
 pub(crate) mod priority;
@@ -13,18 +14,28 @@ pub(crate) mod problem;
 pub(crate) mod relay;
 pub(crate) mod signals;
 pub(crate) mod tasks;
+pub(crate) mod turns;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlx::PgPool;
 
-use db::Database;
+use db::{Database, PoolSettings};
+use low_priority::LowPriority;
 use metrics::Metrics;
 use outbox::Outbox;
 use priority::PriorityGate;
 use signals::Signals;
 use tasks::Tasks;
+
+/// A little longer than a stalled dispatcher can hold a lock: see [`db::begin`].
+const LOCK_TIMEOUT: Duration = Duration::from_secs(4);
+/// As long as any request may take.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(120);
+/// CAP's three ways in each hold one while they work on another.
+const CONNECTIONS_FOR_WARNINGS: u32 = 6;
 
 /// The shared services of one dispatcher. A feature copies those that it needs when it is built.
 #[derive(Clone)]
@@ -33,7 +44,10 @@ pub(crate) struct Platform {
     pub database: Database,
     /// For requests and background work.
     pub db: PgPool,
-    /// For the lanes and the mirror, so that a flood of requests cannot hold up a warning.
+    /// For accepting and planning alerts, and nothing else.
+    pub reserved_db: PgPool,
+    pub mirror_db: PgPool,
+    /// For the lanes.
     pub priority_db: PgPool,
     /// The `source` of every message: `/hailer/INSTALLATION`.
     pub source: Arc<str>,
@@ -44,14 +58,25 @@ pub(crate) struct Platform {
     pub metrics: Metrics,
     pub outbox: Outbox,
     pub priority: PriorityGate,
+    pub low_priority: Arc<LowPriority>,
 }
 
 impl Platform {
-    pub fn new(database: Database, db: PgPool, priority_db: PgPool, outbox: Outbox) -> Self {
+    /// `connections` is the size of the pool for requests and background work.
+    pub fn new(
+        database: Database,
+        connections: u32,
+        lanes: u32,
+        outbox: Outbox,
+    ) -> std::io::Result<Self> {
         let (signals, metrics) = (Signals::default(), Metrics::default());
-        Self {
-            db,
-            priority_db,
+        let reserved = PoolSettings { lock_timeout: Some(LOCK_TIMEOUT), statement_timeout: None };
+        let shared = PoolSettings { statement_timeout: Some(STATEMENT_TIMEOUT), ..reserved };
+        Ok(Self {
+            db: database.pool(connections, shared),
+            reserved_db: database.reserved_pool(CONNECTIONS_FOR_WARNINGS, reserved),
+            mirror_db: database.reserved_pool(1, reserved),
+            priority_db: database.reserved_pool(2 * lanes, reserved),
             source: format!("/hailer/{}", database.installation()).into(),
             database,
             instance: lease::new_holder(),
@@ -60,7 +85,8 @@ impl Platform {
             metrics,
             outbox,
             priority: PriorityGate::default(),
-        }
+            low_priority: Arc::new(LowPriority::start()?),
+        })
     }
 }
 

@@ -1,10 +1,10 @@
-//! Makes bulk work wait while an alert is being accepted and planned, to leave it the processors.
+//! Makes other work wait while an alert is being accepted and planned, to leave it the processors.
 
 use std::time::Duration;
 
 use tokio::sync::watch;
 
-/// A stream of alerts slows bulk work, but never stops it.
+/// A stream of alerts slows other work, but never stops it.
 const MAX_WAIT: Duration = Duration::from_millis(500);
 
 /// Counts the alerts that are being accepted or planned.

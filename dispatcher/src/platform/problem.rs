@@ -77,6 +77,11 @@ impl Problem {
     pub fn is_transient(&self) -> bool {
         self.status.is_server_error()
     }
+
+    /// Whether its response has a `Retry-After`.
+    pub fn says_to_retry(&self) -> bool {
+        [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS].contains(&self.status)
+    }
 }
 
 impl fmt::Display for Problem {
@@ -89,10 +94,16 @@ impl std::error::Error for Problem {}
 
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code()).map(String::from);
+        if code.as_deref() == Some("55P03") {
+            let cause =
+                "something that it needs is locked by an import or by plain SQL, so try again";
+            return Self::new(StatusCode::SERVICE_UNAVAILABLE, cause);
+        }
         if db::is_transient(&error) {
             return Self::unavailable(error);
         }
-        match error.as_database_error().and_then(|error| error.code()).as_deref() {
+        match code.as_deref() {
             // Postgres stores no NUL character in text or in JSON.
             Some("22021" | "22P05") => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, "text may not hold a NUL character")
@@ -131,6 +142,12 @@ impl IntoResponse for Problem {
         if self.is_transient() {
             tracing::error!(status = self.status.as_u16(), "{}", self.detail);
         }
+        self.into_unlogged_response()
+    }
+}
+
+impl Problem {
+    pub fn into_unlogged_response(self) -> Response {
         let document = ProblemDocument {
             r#type: "about:blank",
             title: self.status.canonical_reason().unwrap_or("Error"),
@@ -141,7 +158,7 @@ impl IntoResponse for Problem {
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
         let extra_header = match self.status {
             StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
+            _ if self.says_to_retry() => Some([(header::RETRY_AFTER, "1")]),
             _ => None,
         };
         (self.status, content_type, extra_header, axum::Json(document)).into_response()

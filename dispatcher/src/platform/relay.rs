@@ -21,7 +21,7 @@ struct Sender(Platform);
 
 impl Task for Sender {
     async fn round(&mut self) -> Result<Duration> {
-        let Platform { signals, instance, db, .. } = &self.0;
+        let Platform { signals, instance, reserved_db: db, .. } = &self.0;
         loop {
             let names = signals.next_announced().await;
             // Signals may be lost, so the commit need not wait for the disk.

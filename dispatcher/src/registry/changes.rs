@@ -11,6 +11,15 @@ use sqlx::PgConnection;
 use super::Registry;
 use crate::platform::problem::Result;
 
+/// SQL for the name of the present era, or null before it has one. A crash or a promotion ends an
+/// era. Transaction ids may then be used again, so snapshots from before say nothing.
+macro_rules! era_sql {
+    () => {
+        "(SELECT id FROM registry_era)"
+    };
+}
+pub(crate) use era_sql;
+
 /// How far a mirror has read.
 #[derive(Clone)]
 pub(crate) struct Cursor {
@@ -67,16 +76,22 @@ pub(crate) async fn since(
 ) -> sqlx::Result<(Changes, Cursor)> {
     loop {
         // The log is kept for two hours. A reader that is more than one hour behind reloads
-        // everything.
+        // everything. Replication logs each key in a row of its own, so those are gathered first.
         let rows: Vec<Row> = sqlx::query_as(
             "SELECT pg_current_snapshot()::text AS snapshot, now() AS at,
                     (SELECT id FROM registry_era) AS era, source, keys,
                     pg_snapshot_xmax($1::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())
                         AND now() < $2::timestamptz + interval '1 hour' AS continuous
-             FROM (SELECT) AS always LEFT JOIN registry_changes
-                 ON xid >= pg_snapshot_xmin($1::pg_snapshot)
-                 AND xid < pg_snapshot_xmax(pg_current_snapshot())
-                 AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot)",
+             FROM (SELECT) AS always LEFT JOIN (
+                 WITH new AS (
+                     SELECT source, keys, cardinality(keys) = 1 AS is_single FROM registry_changes
+                     WHERE xid >= pg_snapshot_xmin($1::pg_snapshot)
+                         AND xid < pg_snapshot_xmax(pg_current_snapshot())
+                         AND NOT pg_visible_in_snapshot(xid, $1::pg_snapshot))
+                 SELECT source, keys FROM new WHERE is_single IS NOT TRUE
+                 UNION ALL
+                 SELECT source, array_agg(keys[1]) FROM new WHERE is_single GROUP BY source
+             ) AS changed ON true",
         )
         .bind(cursor.map(|cursor| &cursor.snapshot))
         .bind(cursor.map(|cursor| cursor.at))

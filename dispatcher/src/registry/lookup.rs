@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hailer_core::{Key, Point, SubscriberId};
+use hailer_core::{Key, Point, Scope, SubscriberId};
 use serde_json::{Map, Value};
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, PgExecutor, Row};
@@ -61,6 +61,15 @@ pub(crate) async fn keys_of(db: impl PgExecutor<'_>, ids: &[&str]) -> Result<Has
     }
     let query = sqlx::query_as("SELECT id, key FROM subscribers WHERE id = ANY($1)");
     Ok(query.bind(ids).fetch_all(db).await?.into_iter().collect())
+}
+
+/// The scopes of each of `ids` that is a subscriber's.
+pub(crate) async fn scopes_of(
+    db: impl PgExecutor<'_>,
+    ids: &[&str],
+) -> Result<HashMap<String, Vec<Scope>>> {
+    let found = select!("id = ANY($1)").bind(ids).fetch_all(db).await?;
+    Ok(found.into_iter().map(|one| (one.id, super::scopes::parse(&one.scopes))).collect())
 }
 
 /// Keeps a subscriber from being deleted until the transaction ends, and returns their key.
@@ -182,3 +191,11 @@ macro_rules! is_available_sql {
     };
 }
 pub(crate) use is_available_sql;
+
+/// An SQL expression for the key of the subscriber whose id is the SQL expression `$id`, or null.
+macro_rules! key_sql {
+    ($id:literal) => {
+        concat!("(SELECT s.key FROM subscribers s WHERE s.id = ", $id, ")")
+    };
+}
+pub(crate) use key_sql;

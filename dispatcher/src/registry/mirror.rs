@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use hailer_core::{Distance, Fix, Key, PlaceId, Point, Population, Scopes, Whereabouts};
@@ -10,6 +10,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use roaring::RoaringBitmap;
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, PgPool, Row};
+use tokio::runtime::Handle;
 
 use super::changes::{self, Changes, Cursor};
 use super::contacts::{AddressIndex, Contacts};
@@ -18,7 +19,7 @@ use super::places::residents;
 use super::preferences::RestrictedFixes;
 use super::scopes;
 use super::units::UnitIndex;
-use crate::platform::db;
+use crate::platform::db::{self, Transaction};
 use crate::platform::problem::{Problem, Result};
 
 /// How many rows are applied each time the write lock is taken.
@@ -27,13 +28,19 @@ const ROWS_PER_LOCK: usize = 2048;
 const KEYS_PER_QUERY: usize = 50_000;
 /// How long the database may send nothing during a long read before it times out.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+/// After catching up for this long, the dispatcher says that it is not ready.
+const FAR_BEHIND: Duration = Duration::from_secs(1);
 
 pub(crate) struct Mirror {
+    /// Its own connection and the lanes' threads, whoever asks it to catch up. An alert may be next.
     db: PgPool,
+    runtime: Handle,
     contents: RwLock<Contents>,
     reader: tokio::sync::Mutex<Reader>,
     /// How many reads have begun.
     reads_started: AtomicU64,
+    /// Since when changes are being applied.
+    applying_since: Mutex<Option<Instant>>,
     /// Those whose record or position has changed since it was last taken. `None` is everyone.
     dirty: Mutex<Option<RoaringBitmap>>,
 }
@@ -41,8 +48,9 @@ pub(crate) struct Mirror {
 #[derive(Default)]
 struct Reader {
     cursor: Option<Cursor>,
-    /// The number of the last read that finished.
+    /// The number of the last read that finished, and why it failed if it did.
     last_finished: u64,
+    failure: Option<Problem>,
 }
 
 /// What the mirror holds.
@@ -63,9 +71,10 @@ pub(crate) struct Contents {
 
 impl Mirror {
     /// It is empty until the first [`catch_up`](Self::catch_up).
-    pub fn new(db: &PgPool) -> Self {
-        let (contents, reader, reads_started, dirty) = Default::default();
-        Self { db: db.clone(), contents, reader, reads_started, dirty }
+    pub fn new(db: PgPool) -> Self {
+        let (contents, reader, reads_started, applying_since, dirty) = Default::default();
+        let runtime = Handle::current();
+        Self { db, runtime, contents, reader, reads_started, applying_since, dirty }
     }
 
     /// Hold it briefly, and never across an `await`. For long work, clone the population.
@@ -79,24 +88,69 @@ impl Mirror {
         self.dirty.lock().replace(RoaringBitmap::new())
     }
 
+    /// Whether an alert would have to wait long for it.
+    pub fn is_far_behind(&self) -> bool {
+        self.applying_since.lock().is_some_and(|since| since.elapsed() > FAR_BEHIND)
+    }
+
     /// Returns once the mirror shows every change committed before the call.
-    pub async fn catch_up(&self) -> Result<()> {
-        let started_before = self.reads_started.load(Ordering::SeqCst);
-        let mut reader = self.reader.lock().await;
-        if reader.last_finished > started_before {
-            // A read that started after this call has already finished, so the mirror is new
-            // enough.
-            return Ok(());
-        }
-        let read_number = self.reads_started.fetch_add(1, Ordering::SeqCst) + 1;
+    pub async fn catch_up(self: &Arc<Self>) -> Result<()> {
+        let (mirror, started_before) = (self.clone(), self.reads_started.load(Ordering::SeqCst));
+        let catching_up = self.runtime.spawn(async move {
+            let mut reader = mirror.reader.lock().await;
+            // A read that started after this call, and has finished, speaks for this one too.
+            if reader.last_finished <= started_before {
+                let read_number = mirror.reads_started.fetch_add(1, Ordering::SeqCst) + 1;
+                reader.failure = mirror.read_changes(&mut reader.cursor).await.err();
+                reader.last_finished = read_number;
+                *mirror.applying_since.lock() = None;
+            }
+            reader.failure.clone().map_or(Ok(()), Err)
+        });
+        catching_up.await.unwrap_or_else(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(error) => Err(error.into()),
+        })
+    }
+
+    async fn read_changes(&self, cursor: &mut Option<Cursor>) -> Result<()> {
         let mut connection = self.db.acquire().await?;
-        let (changes, cursor) =
-            db::with_timeout(changes::since(&mut connection, reader.cursor.as_ref())).await?;
+        let (changes, next) =
+            db::with_timeout(changes::since(&mut connection, cursor.as_ref())).await?;
         if !changes.is_empty() {
+            *self.applying_since.lock() = Some(Instant::now());
             self.apply(&mut connection, &changes).await?;
             changes.mark_dirty(&mut self.dirty.lock());
         }
-        *reader = Reader { cursor: Some(cursor), last_finished: read_number };
+        *cursor = Some(next);
+        Ok(())
+    }
+
+    /// Commits a transaction that has changed much of the registry. The new contents are read inside
+    /// it first, so that no alert on this dispatcher has to wait for them.
+    pub(super) async fn commit_with_new_contents(&self, mut db: Transaction) -> Result<()> {
+        // Once a later transaction has ended, this one's snapshots count it as visible. Its changes
+        // then never show as new.
+        db::with_timeout(sqlx::query("SELECT pg_current_xact_id()").execute(&self.db)).await?;
+        let (mut fresh, mut cursor) = (RwLock::default(), None);
+        let mut read_on = async |db: &mut PgConnection| {
+            let (changes, next) = changes::since(db, cursor.as_ref()).await?;
+            if let Changes::Everything = changes {
+                fresh = RwLock::default();
+            }
+            cursor = Some(next);
+            refresh(&fresh, db, &changes).await
+        };
+        // All of it, then what others changed meanwhile, and the last few while alerts wait.
+        read_on(&mut db).await?;
+        read_on(&mut db).await?;
+        let mut reader = self.reader.lock().await;
+        read_on(&mut db).await?;
+        db::with_timeout(db.commit()).await?;
+        let stale = std::mem::replace(&mut *self.contents.write(), fresh.into_inner());
+        (reader.cursor, *self.dirty.lock()) = (cursor, None);
+        drop(reader);
+        drop(stale);
         Ok(())
     }
 
@@ -176,7 +230,9 @@ impl Table {
         };
         for keys in keys.chunks(KEYS_PER_QUERY) {
             let select = sqlx::AssertSqlSafe(format!("{} WHERE key = ANY($1)", self.select));
-            let found = self.read(contents, sqlx::query(select).bind(keys), db).await?;
+            // A plan that was kept from when the table was small would scan it for each key.
+            let query = sqlx::query(select).bind(keys).persistent(false);
+            let found = self.read(contents, query, db).await?;
             let mut contents = contents.write();
             for key in keys.iter().map(|key| key.cast_unsigned()) {
                 if !found.contains(key) {

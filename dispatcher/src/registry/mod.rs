@@ -61,7 +61,7 @@ impl Registry {
             db: platform.db.clone(),
             signals: platform.signals.clone(),
             priority: platform.priority.clone(),
-            mirror: Arc::new(Mirror::new(&platform.priority_db)),
+            mirror: Arc::new(Mirror::new(platform.mirror_db.clone())),
             hazards: Arc::new(hazards),
             brokers,
         }

@@ -56,6 +56,10 @@ impl UnitIndex {
         self.units.get(&key)
     }
 
+    pub fn offers(&self, service: &str) -> bool {
+        self.units.values().any(|unit| unit.service == service)
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.units.keys().copied()
     }

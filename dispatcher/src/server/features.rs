@@ -74,7 +74,12 @@ impl Features {
             events::start(platform, events);
         }
         feeds::start(platform, &config.feeds, &self.cap)?;
-        inlets::start(platform, &self.inlets).await;
+        // An inlet may bring alerts.
+        inlets::start(
+            platform,
+            &Inlets { db: platform.reserved_db.clone(), ..self.inlets.clone() },
+        )
+        .await;
         Ok(())
     }
 }

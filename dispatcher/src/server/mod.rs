@@ -1,5 +1,6 @@
 //! Puts the features together into a running dispatcher. Only this layer sees them all.
 
+mod classes;
 mod config;
 pub(crate) mod console;
 mod erasure;

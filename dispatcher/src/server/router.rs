@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::{Extension, Router};
 use bytes::Bytes;
 use utoipa_axum::router::OpenApiRouter;
 
 use super::parameters::{self, KnownParameters};
-use super::{Config, Features, console, erasure, openapi, status, tokens};
+use super::{Config, Features, classes, console, erasure, openapi, status, tokens};
 use crate::platform::access::audit;
-use crate::platform::access::tokens::Authenticator;
+use crate::platform::http::Admission;
 use crate::platform::problem::Problem;
 use crate::registry::OnVisibilityChange;
 use crate::{alerts, delivery, events, incidents, ingest, registry, sharing};
@@ -20,7 +20,7 @@ use crate::{alerts, delivery, events, incidents, ingest, registry, sharing};
 pub(super) fn build(
     features: &Features,
     config: &Config,
-    authenticator: Authenticator,
+    admission: Admission,
 ) -> anyhow::Result<Router> {
     let (db, sharing) = (&features.platform.db, features.sharing.clone());
     let on_visibility_change: OnVisibilityChange = Arc::new(move || {
@@ -56,5 +56,5 @@ pub(super) fn build(
             let detail = format!("{} does not take {method}", uri.path());
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, detail)
         })
-        .layer(Extension(authenticator)))
+        .layer(from_fn_with_state(Arc::new(admission), classes::admit)))
 }

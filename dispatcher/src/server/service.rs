@@ -7,9 +7,9 @@ use super::{Config, Features, housekeeping, router};
 use crate::delivery::config::BrokerConfig;
 use crate::platform::access::secret;
 use crate::platform::access::tokens::Authenticator;
+use crate::platform::db::Database;
 use crate::platform::db::private::PrivatePostgres;
-use crate::platform::db::{Database, PoolSettings};
-use crate::platform::http::HttpServer;
+use crate::platform::http::{Admission, HttpServer, Shed};
 use crate::platform::outbox::Outbox;
 use crate::platform::{Platform, install_tls_provider};
 
@@ -51,10 +51,10 @@ impl Service {
         let database = Database::open(&config.database, &database_url).await?;
         let platform = Platform::new(
             database.clone(),
-            database.pool(config.database.max_connections, PoolSettings::default()),
-            database.reserved_pool(1 + 2 * config.brokers.len() as u32, PoolSettings::default()),
+            config.database.max_connections,
+            config.brokers.len() as u32,
             Outbox { is_on: config.has_events() },
-        );
+        )?;
         let authenticator = Authenticator::new(&platform.db, admin_token);
         let features = Features::new(platform, &config)?;
         // From here on, a failure to start drops the service, which stops what has been started.
@@ -68,7 +68,9 @@ impl Service {
         }
         features.start(&config).await?;
         housekeeping::start(&features);
-        http.serve(router::build(&features, &config, authenticator)?, &features.platform.tasks)?;
+        let shed = Shed::new(&features.platform.metrics);
+        let admission = Admission::new(&features.platform, authenticator, shed.clone());
+        http.serve(router::build(&features, &config, admission)?, &features.platform.tasks, shed);
         let subscribers = features.registry.mirror.read().population.len();
         tracing::info!(subscribers, "listening on {}", service.url);
         Ok(service)

@@ -62,12 +62,16 @@ async fn healthz() -> Json<Value> {
 
 /// Whether an alert would be accepted
 ///
-/// That needs the database, and the task that keeps the registry in memory. A broker that is down
-/// does not count, since its alerts wait.
+/// That needs the database, and the registry in memory. A broker that is down does not count,
+/// since its alerts wait.
 #[utoipa::path(get, path = "/readyz", tag = "status", responses((status = 200)))]
 async fn readyz(State(monitor): State<Arc<Monitor>>) -> Result<Json<Value>> {
     let platform = &monitor.features.platform;
-    db::ping(&platform.db).await?;
+    db::ping(&platform.reserved_db).await?;
+    if monitor.features.registry.mirror.is_far_behind() {
+        let detail = "the registry has changed much and is being read again, so alerts would wait";
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
+    }
     let failing: Vec<TaskHealth> =
         platform.tasks.health().into_iter().filter(|task| !task.up).collect();
     if let Some(TaskHealth { name, .. }) = failing.iter().find(|task| task.blocks_readiness) {

@@ -81,6 +81,7 @@ impl Stored {
         let headline = |text: &MessageText| Headline {
             zone: text.block.clone(),
             words: text.headline.clone(),
+            instruction: text.instruction.clone(),
             is_ending: !text.is_warning(),
         };
         warnings.chain(endings).map(headline).collect()
@@ -91,6 +92,7 @@ impl Stored {
 struct Headline {
     zone: Option<String>,
     words: String,
+    instruction: Option<String>,
     is_ending: bool,
 }
 

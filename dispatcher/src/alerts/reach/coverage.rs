@@ -13,7 +13,7 @@ use crate::delivery::receipts::{ReceiptKind, Receipts, Status};
 use crate::delivery::run_people::{RunPeople, TAIL};
 use crate::delivery::runs::{NO_BROKER, RunStatus};
 use crate::delivery::sets::union;
-use crate::delivery::{Class, Round};
+use crate::delivery::{Class, Rank, Round};
 
 /// One version, as far as it has gone.
 pub(in crate::alerts) struct Sent<'a> {
@@ -215,10 +215,11 @@ impl Coverage {
                 kind.broker == *name || kind.broker.is_empty() && kind.status < Status::Safe
             };
             let answered = version.receipts.those(is_its);
-            // A resend is only for the silent, so it says nothing of the gateway.
-            let its_own = runs
-                .iter()
-                .filter(|(run, _)| run.broker == *name && run.kind.round.resend().is_none());
+            // A resend is only for the silent, and an ending also goes where people never answered, so
+            // they say nothing of the gateway.
+            let its_own = runs.iter().filter(|(RunStatus { broker, kind, .. }, _)| {
+                broker == name && kind.round.resend().is_none() && kind.rank() != Rank::ENDING
+            });
             let due = its_own
                 .flat_map(|(run, people)| people.last_overdue.iter().map(move |key| (run, *key)));
             for (run, key) in due.take(TAIL - on.last_answered.len()) {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use super::coverage::Coverage;
 use super::read::Reach;
 use super::why::Cause;
 use crate::alerts::audience::MAX_SLICE;
@@ -16,6 +17,7 @@ use crate::alerts::check::Checked;
 use crate::alerts::head::Head;
 use crate::alerts::versions::{self, Kind};
 use crate::alerts::{Alerts, authority};
+use crate::delivery::sets::union;
 use crate::platform::access::Caller;
 use crate::platform::problem::{Problem, Result};
 use crate::registry::{lookup, scopes};
@@ -59,8 +61,8 @@ pub(in crate::alerts) struct Listed {
 /// A group of [`List`] and a key. It stays where it is while others leave the list.
 pub(in crate::alerts) type Place = (usize, u32);
 
-/// Those who are not in a version's audience and may be in danger. They have a tier if they have come
-/// into its area since, and none if their place is too vague to judge.
+/// Those who may be in danger, and whom a version did not tell so. They have a tier if they have come
+/// into its area or into a more severe block since, and none if their place is too vague to judge.
 type LeftOut = HashMap<u32, (Option<Tier>, Member)>;
 
 pub(in crate::alerts) struct List {
@@ -120,6 +122,7 @@ impl List {
             };
             let mut people =
                 if who == Who::Unreached { &reach.unreached } else { &reach.help }.clone();
+            people -= RoaringBitmap::from_iter(left_out.keys());
             if let Some(block) = &block {
                 people &= coverage.by_block.get(block).unwrap_or(&RoaringBitmap::new());
                 left_out.retain(|_, (_, member)| block_of(member, &block_names) == Some(block));
@@ -241,11 +244,24 @@ fn left_out(
     (checked, query): (&Checked, &Query),
     reach: &Reach,
 ) -> LeftOut {
+    let Coverage { warned, ended, .. } = &reach.coverage;
+    // They were told at the door. A receipt for an ending is no sign of that.
+    let knows = warned | (&*reach.answered - ended);
+    let unjudged = population.unjudged(query, checked.postal_code_radius).into_iter();
+    let unjudged = unjudged.filter(|it| !knows.contains(it.key.0));
+    // By block, those who were sent only a less severe one.
+    let ranks = checked.block_ranks();
+    let sent_less = Vec::from_iter(ranks.iter().map(|rank| {
+        let enough = reach.runs.iter().filter(|(run, _)| run.kind.rank() >= *rank);
+        match ranks.last() < Some(rank) {
+            true => warned - union(enough.map(|(_, people)| &*people.members.keys)),
+            false => RoaringBitmap::new(),
+        }
+    }));
     let is_left_out = |it: &Member| {
-        !reach.coverage.warned.contains(it.key.0) && !reach.answered.contains(it.key.0)
+        !knows.contains(it.key.0)
+            || sent_less.get(usize::from(it.block)).is_some_and(|less| less.contains(it.key.0))
     };
-    let unjudged =
-        population.unjudged(query, checked.postal_code_radius).into_iter().filter(is_left_out);
     let mut found = LeftOut::from_iter(unjudged.map(|member| (member.key.0, (None, member))));
     let mut audience = population.audience(query);
     while let Some(batch) = audience.next_batch(MAX_SLICE).filter(|_| !reach.version.is_over) {

@@ -28,15 +28,21 @@ pub(super) async fn resend(
     id: &AlertId,
     if_match: &IfMatch,
 ) -> Result<u64> {
+    let alerts = &alerts.reserved();
     let (before, again) = to_its_audience(alerts, caller, id, if_match).await?;
-    follow::once(alerts, before.version.key).await?;
+    let moved = follow::once(alerts, caller, (before.version.key, next_round(&before)?)).await?;
     let after = Reach::of_whole_audience(alerts, id.as_str()).await?;
-    let newcomers = after.coverage.warned.difference_len(&before.coverage.warned);
-    if newcomers > 0 {
-        let detail = json!({"version": after.version.number, "newcomers": newcomers});
+    let newcomers = moved | (&after.coverage.warned - &before.coverage.warned);
+    if !newcomers.is_empty() {
+        let detail = json!({"version": after.version.number, "newcomers": newcomers.len()});
         audit::record(&alerts.db, caller, "alert.resend", id.as_str(), detail).await?;
     }
-    Ok(again + newcomers)
+    Ok(again.union_len(&newcomers))
+}
+
+fn next_round(reach: &Reach) -> Result<Round> {
+    let last = reach.runs.iter().map(|(run, _)| run.kind.round).max().unwrap_or(Round::PLANNED);
+    last.next_resend().ok_or_else(|| Problem::conflict("it has been resent too often"))
 }
 
 async fn to_its_audience(
@@ -44,7 +50,7 @@ async fn to_its_audience(
     caller: &Caller,
     id: &AlertId,
     if_match: &IfMatch,
-) -> Result<(Reach, u64)> {
+) -> Result<(Reach, RoaringBitmap)> {
     for _ in 0..ATTEMPTS {
         let head = Head::for_change(alerts, caller, id, if_match).await?;
         caller.needs_to_send(head.is_drill())?;
@@ -58,19 +64,17 @@ async fn to_its_audience(
             continue;
         }
         let people = ways(alerts, &reach);
-        let count = union(people.values()).len();
-        if count == 0 {
-            return Ok((reach, 0));
+        let all = union(people.values());
+        if all.is_empty() {
+            return Ok((reach, all));
         }
-        let last = reach.runs.iter().map(|(run, _)| run.kind.round).max().unwrap_or(Round::PLANNED);
-        let round =
-            last.next_resend().ok_or_else(|| Problem::conflict("it has been resent too often"))?;
+        let (count, round) = (all.len(), next_round(&reach)?);
         if let Some(mut transaction) = adding::add(alerts, &reach, round, people).await? {
             let detail = json!({"version": number, "people": count});
             audit::record(&mut *transaction, caller, "alert.resend", id.as_str(), detail).await?;
             adding::commit(alerts, transaction).await?;
             tracing::info!(alert = ?id.as_str(), version = number, people = count, "resent");
-            return Ok((reach, count));
+            return Ok((reach, all));
         }
     }
     Err(Problem::conflict(format!("`{id}` keeps changing; try again")))

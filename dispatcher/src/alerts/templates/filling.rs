@@ -94,8 +94,10 @@ fn names_a_template(body: &[u8]) -> bool {
         template: Option<IgnoredAny>,
         blocks: Option<Blocks>,
     }
-    json::read::<Outline<IgnoredAny>>(body).is_ok_and(|alert| alert.template.is_some())
-        || json::read::<Outline<Vec<Outline<IgnoredAny>>>>(body)
+    // Nothing is kept, so no budget applies. One that is over it is refused by name when it is read.
+    let body = &hailer_formats::text::decode(body);
+    serde_json::from_str::<Outline<IgnoredAny>>(body).is_ok_and(|alert| alert.template.is_some())
+        || serde_json::from_str::<Outline<Vec<Outline<IgnoredAny>>>>(body)
             .is_ok_and(|alert| alert.blocks.iter().flatten().any(|it| it.template.is_some()))
 }
 

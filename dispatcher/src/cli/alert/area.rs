@@ -40,7 +40,7 @@ pub(super) fn read(text: &str) -> anyhow::Result<AreaSpec> {
     } else {
         let file = read_input(Path::new(text))
             .context("an area is a GeoJSON file, or codes such as SAME:006059")?;
-        hailer_formats::json::read(&file).and_then(|it| AreaSpec::from_json(&it, &mut warnings))
+        AreaSpec::read(&file, &mut warnings)
     };
     print_warnings(&json!({"warnings": warnings}));
     area.with_context(|| format!("the area `{text}`"))

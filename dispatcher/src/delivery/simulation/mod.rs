@@ -298,7 +298,14 @@ impl<'a> World<'a> {
                 }
                 sent.notice.inspect(|key| *self.notice_answers.entry(*key).or_default() += 1);
             }
-            answers.push(Reply { ticket: sent.ticket, outcome, too_large: sent.too_large });
+            let taken_in_part =
+                matches!(outcome, Outcome::Retry(_)) && sent.ticket.is_multiple_of(16);
+            answers.push(Reply {
+                ticket: sent.ticket,
+                outcome,
+                too_large: sent.too_large,
+                taken_in_part,
+            });
         }
         self.schedule.take_answers(answers.into_iter(), self.now);
     }

@@ -107,7 +107,7 @@ pub(crate) async fn receive(
     } else if message.kind == Kind::Cancel && names_nothing && options.door != Door::Feed {
         return Err(Problem::invalid("references", "a Cancel must name what it cancels"));
     }
-    let intake = Intake { cap: cap.clone(), caller: caller.clone(), message, options, link, at };
+    let intake = Intake { cap: cap.reserved(), caller: caller.clone(), message, options, link, at };
     let taking = cap.tasks.spawn(async move {
         let family = (&intake.link, intake.namespace());
         store::exclusively(&intake.cap, intake.options.door, family, intake.take()).await

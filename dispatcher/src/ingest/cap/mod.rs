@@ -169,6 +169,7 @@ async fn to_request(
 #[derive(Clone)]
 pub(crate) struct CapIntake {
     db: PgPool,
+    reserved_db: PgPool,
     tasks: Tasks,
     source: Arc<str>,
     config: Arc<CapConfig>,
@@ -188,6 +189,7 @@ impl CapIntake {
     ) -> anyhow::Result<Self> {
         Ok(Self {
             db: platform.db.clone(),
+            reserved_db: platform.reserved_db.clone(),
             tasks: platform.tasks.clone(),
             source: platform.source.clone(),
             config: Arc::new(config.clone()),
@@ -196,6 +198,11 @@ impl CapIntake {
             registry: registry.clone(),
             alerts: alerts.clone(),
         })
+    }
+
+    /// The same, on the connections that are kept for warnings.
+    pub fn reserved(&self) -> Self {
+        Self { db: self.reserved_db.clone(), alerts: self.alerts.reserved(), ..self.clone() }
     }
 }
 

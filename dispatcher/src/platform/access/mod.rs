@@ -129,11 +129,14 @@ impl Caller {
     }
 }
 
-/// The router carries an [`Authenticator`] as an extension, so a route's own state needs none.
+/// Admission leaves the caller, or else an [`Authenticator`], as an extension of the request.
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        if let Some(caller) = request.extensions.get::<Self>() {
+            return Ok(caller.clone());
+        }
         let refuse = |detail: &str| Problem::new(StatusCode::UNAUTHORIZED, detail);
         let header = request.headers.get(header::AUTHORIZATION);
         let (_, token) = header

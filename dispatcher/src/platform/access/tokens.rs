@@ -1,10 +1,12 @@
 //! Stored tokens. Only their hashes are kept.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool};
+use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
 use super::{Caller, Role, secret};
@@ -15,6 +17,8 @@ use crate::platform::problem::{Problem, Result};
 #[derive(Clone)]
 pub(crate) struct Authenticator {
     db: PgPool,
+    /// Anyone can ask, so tokens are looked up on only a few of the pool's connections.
+    turns: Arc<Semaphore>,
     /// The hash of an admin token that is given to `serve` at each start and never stored, so that
     /// changing it there is enough to replace it.
     given_admin: Option<[u8; 32]>,
@@ -22,7 +26,17 @@ pub(crate) struct Authenticator {
 
 impl Authenticator {
     pub fn new(db: &PgPool, admin_token: Option<&str>) -> Self {
-        Self { db: db.clone(), given_admin: admin_token.map(|token| secret::hash(token.trim())) }
+        Self::with(db, admin_token.map(|token| secret::hash(token.trim())))
+    }
+
+    /// The same, on another pool.
+    pub fn on(&self, db: &PgPool) -> Self {
+        Self::with(db, self.given_admin)
+    }
+
+    fn with(db: &PgPool, given_admin: Option<[u8; 32]>) -> Self {
+        let at_once = (db.options().get_max_connections() as usize / 4).max(1);
+        Self { db: db.clone(), turns: Arc::new(Semaphore::new(at_once)), given_admin }
     }
 
     pub(super) async fn identify(&self, token: &str) -> Result<Option<Caller>> {
@@ -31,7 +45,11 @@ impl Authenticator {
             return Ok(Some(Caller::internal("env:HAILER_ADMIN_TOKEN", Role::Admin)));
         }
         let query = sqlx::query_as("SELECT * FROM tokens WHERE hash = $1 AND revoked_at IS NULL");
-        db::with_timeout(query.bind(hash).fetch_optional(&self.db)).await
+        db::with_timeout(async {
+            let _turn = self.turns.acquire().await;
+            query.bind(hash).fetch_optional(&self.db).await
+        })
+        .await
     }
 
     /// Creates the database's first admin token, unless it has one, and writes it to `file`.

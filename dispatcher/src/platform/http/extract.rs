@@ -1,50 +1,25 @@
 //! Request extractors that reject with a problem document.
 
-use std::time::Duration;
-
 use axum::extract::path::ErrorKind;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::platform::problem::{Problem, Result};
 
-/// The most that a body may hold, except a streamed import.
-pub(crate) const BODY_LIMIT: usize = 16 << 20;
-
-/// A whole body, within the limit.
+/// A whole body. Admission has read it already, within its route's limit.
 pub(crate) struct Body(pub Bytes);
 
 impl<S: Send + Sync> FromRequest<S> for Body {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let length = request.headers().get(header::CONTENT_LENGTH);
-        let declared_length = length.and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-        let expects_continue = request.headers().contains_key(header::EXPECT);
-        let mut parts = request.into_body().into_data_stream();
-        let mut body = Vec::new();
-        if declared_length.is_none_or(|length| length <= BODY_LIMIT) {
-            while body.len() <= BODY_LIMIT {
-                let Some(part) = parts.next().await else { return Ok(Self(body.into())) };
-                body.extend_from_slice(&part.map_err(|error| {
-                    Problem::new(StatusCode::BAD_REQUEST, format!("the body broke off: {error}"))
-                })?);
-            }
-        }
-        if !expects_continue || declared_length.is_none() {
-            // Many clients read the response only after sending the whole body, and would otherwise
-            // see just a connection reset.
-            let discard = parts.take_while(|part| std::future::ready(part.is_ok())).count();
-            tokio::spawn(tokio::time::timeout(Duration::from_secs(2), discard));
-        }
-        Err(Problem::too_large(format!("the body is larger than {} MiB", BODY_LIMIT >> 20)))
+        let whole = axum::body::to_bytes(request.into_body(), super::BODY_LIMIT).await;
+        whole.map(Self).map_err(Problem::internal)
     }
 }
 

@@ -1,15 +1,24 @@
 //! The HTTP server and its settings, `[http]`. It serves whatever router it is given.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use axum::Router;
-use axum_server::accept::NoDelayAcceptor;
+use axum::{Extension, Router};
+use axum_server::accept::Accept;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto::Builder;
+use hyper_util::service::TowerToHyperService;
 use serde::Deserialize;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::sync::CancellationToken;
+use tower::Layer;
 
+use super::Shed;
+use super::connections::{Connection, Connections};
 use crate::platform::tasks::Tasks;
 
 /// Where `hailer serve` listens, and where the command line looks, unless told otherwise.
@@ -64,10 +73,9 @@ pub(crate) struct HttpServer {
 impl HttpServer {
     pub async fn bind(config: &HttpConfig) -> anyhow::Result<Self> {
         let tls = tls(config).await?;
-        let listener = tokio::net::TcpListener::bind(config.address()?)
-            .await
+        let listener = listen(config.address()?)
             .with_context(|| format!("cannot listen on {}", config.listen))?;
-        Ok(Self { address: listener.local_addr()?, listener: listener.into_std()?, tls })
+        Ok(Self { address: listener.local_addr()?, listener, tls })
     }
 
     /// Where a program on this machine reaches it.
@@ -80,29 +88,67 @@ impl HttpServer {
     }
 
     /// Serves until the dispatcher stops, and then lets requests in progress finish.
-    pub fn serve(self, router: Router, tasks: &Tasks) -> anyhow::Result<()> {
-        let service = router.into_make_service();
-        let handle = axum_server::Handle::new();
-        let server = axum_server::from_tcp(self.listener)?.handle(handle.clone());
-        let stopping = tasks.stopping.clone();
-        tasks.spawn(async move {
-            stopping.cancelled().await;
-            handle.graceful_shutdown(Some(Duration::from_secs(3)));
-        });
-        let stopping = tasks.stopping.clone();
-        tasks.spawn(async move {
-            let served = match self.tls {
-                Some(tls) => {
-                    let acceptor = RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor::new());
-                    server.acceptor(acceptor).serve(service).await
-                }
-                None => server.acceptor(NoDelayAcceptor::new()).serve(service).await,
-            };
-            if let Err(error) = served {
-                tracing::error!("the HTTP server has failed: {error}");
-                stopping.cancel();
+    pub fn serve(self, router: Router, tasks: &Tasks, shed: Shed) {
+        let (connections, own_tasks) = (Connections::new(shed.clone()), tasks.clone());
+        let tls = self.tls.map(RustlsAcceptor::new);
+        tasks.spawn_until_shutdown(async move {
+            loop {
+                let stream = match self.listener.accept().await {
+                    Ok((stream, _)) => stream,
+                    Err(error) => {
+                        shed.count("connections", format_args!("cannot accept one: {error}"));
+                        tokio::time::sleep(Duration::from_millis(50)).await;
+                        continue;
+                    }
+                };
+                let _ = stream.set_nodelay(true);
+                let place = connections.add().await;
+                let (tls, router) = (tls.clone(), router.clone());
+                let stopping = own_tasks.stopping.clone();
+                own_tasks.spawn(async move {
+                    let connection = &place.connection;
+                    let serving = async {
+                        let Some(tls) = tls else {
+                            return answer(stream, router, connection, &stopping).await;
+                        };
+                        let handshake = stopping.run_until_cancelled(tls.accept(stream, ())).await;
+                        if let Some(Ok((stream, _))) = handshake {
+                            answer(stream, router, connection, &stopping).await;
+                        }
+                    };
+                    tokio::select! {
+                        () = serving => {}
+                        () = connection.expired() => {}
+                    }
+                    drop(place);
+                });
             }
         });
-        Ok(())
+    }
+}
+
+/// With a long backlog, so that a crowd which connects at once does not make a warning try again.
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
+}
+
+/// Answers one connection's requests.
+async fn answer(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    router: Router,
+    connection: &Connection,
+    stopping: &CancellationToken,
+) {
+    let mut http = Builder::new(TokioExecutor::new());
+    http.http1().max_buf_size(128 << 10);
+    http.http2().max_concurrent_streams(64);
+    let service = TowerToHyperService::new(Extension(connection.clone()).layer(router));
+    let mut serving = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
+    if stopping.run_until_cancelled(serving.as_mut()).await.is_none() {
+        serving.as_mut().graceful_shutdown();
+        let _ = tokio::time::timeout(Duration::from_secs(3), serving).await;
     }
 }

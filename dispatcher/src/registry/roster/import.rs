@@ -20,6 +20,8 @@ use crate::registry::{CHANGED, Registry};
 
 /// How often a batch is attempted while other requests keep registering or erasing its ids.
 const ATTEMPTS: usize = 20;
+/// The mirror catches up with so many rows, or with a tenth of all, in less time than an alert takes.
+const LARGE: u64 = 20_000;
 
 pub(super) async fn import(
     registry: &Registry,
@@ -66,7 +68,14 @@ pub(super) async fn import(
     let counts = json!({"created": created, "updated": updated, "removed": removed,
                         "erased": erased, "rejected": rejected_count});
     audit::record(&mut *db, caller, "roster.import", "roster", counts).await?;
-    db.commit().await?;
+    let before = registry.mirror.read().population.len() as u64;
+    if created + updated + removed > (before / 10).max(LARGE) {
+        // Until Postgres knows that the table has grown, it would scan it for a single row.
+        sqlx::query("ANALYZE (SKIP_LOCKED) subscribers").execute(&mut *db).await?;
+        registry.mirror.commit_with_new_contents(db).await?;
+    } else {
+        db.commit().await?;
+    }
     registry.signals.announce(CHANGED);
     Ok(report)
 }
@@ -77,7 +86,8 @@ async fn begin_exclusive(registry: &Registry) -> Result<Transaction> {
     // The planner cannot see the rows of this transaction, and would scan the table for each batch.
     const BEGIN: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5min';
         SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off;
-        SET LOCAL enable_hashjoin = off; SET LOCAL jit = off";
+        SET LOCAL enable_hashjoin = off; SET LOCAL jit = off;
+        SET LOCAL lock_timeout = '30s'; SET LOCAL statement_timeout = 0";
     const LOCK: &str =
         "SELECT pg_try_advisory_xact_lock(hashtext('import'), hashtext(current_schema()))";
     loop {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use hailer_core::{Scope, ScopeEdge, Scopes};
 use sqlx::{PgConnection, PgExecutor};
 
-use super::Registry;
+use super::{Mirror, Registry};
 use crate::platform::access::Caller;
 use crate::platform::problem::{Problem, Result};
 
@@ -85,5 +85,9 @@ pub(crate) async fn confine(
 
 /// The scopes whose members `caller`'s token may know about.
 pub(crate) fn territory(registry: &Registry, caller: &Caller) -> Result<hailer_core::Visibility> {
-    Ok(registry.mirror.read().scopes.territory(&of_token(caller)?))
+    territory_in(&registry.mirror, caller)
+}
+
+pub(crate) fn territory_in(mirror: &Mirror, caller: &Caller) -> Result<hailer_core::Visibility> {
+    Ok(mirror.read().scopes.territory(&of_token(caller)?))
 }

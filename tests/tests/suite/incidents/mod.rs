@@ -4,6 +4,7 @@ mod choosing;
 mod doors;
 mod faults;
 mod life;
+mod queue;
 
 use hailer_tests::{Api, Channel, Kind, Reply, Site, north_of_centre};
 use serde_json::{Value, json};

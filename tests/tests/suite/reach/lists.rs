@@ -217,6 +217,7 @@ async fn someone_who_is_placed_in_the_area_afterwards_stays_listed_until_a_resen
         (heard[0].recipients().next(), &heard[0].event["data"]["headline"]),
         (Some("found"), &json!("order"))
     );
+    assert_eq!(heard[0].event["data"]["resend"], 1);
     assert_eq!(counts(&town.sent("flood").await["people"]), [5, 4, 0, 1]);
 
     let desk = town.token(json!({"role": "sender", "sees_unreached": true})).await;
@@ -225,4 +226,82 @@ async fn someone_who_is_placed_in_the_area_afterwards_stays_listed_until_a_resen
         assert_eq!(desk.post("/v1/receipts", &visit).await.ok()["accepted"], accepted);
     }
     assert_eq!(town.unreached().await, [] as [Value; 0]);
+}
+
+async fn move_home(town: &Town, id: &str, miles: f64) {
+    let (lat, lon) = north_of_centre(miles);
+    town.put(&format!("/v1/subscribers/{id}"), &json!({"home": {"lat": lat, "lon": lon}}))
+        .await
+        .ok();
+}
+
+fn zone(miles: f64) -> Value {
+    let (lat, lon) = north_of_centre(miles);
+    json!({"lat": lat, "lon": lon, "radius": "1 km"})
+}
+
+fn order_and_warning(order_miles: f64) -> Value {
+    json!({"id": "flood", "hazard": "fire", "name": "order", "severity": "extreme",
+           "headline": "Leave", "area": zone(order_miles),
+           "blocks": [{"name": "warning", "severity": "moderate", "headline": "Get ready", "area": zone(60.0)}]})
+}
+
+async fn inbox_headline(town: &Town, id: &str) -> Value {
+    town.get(&format!("/v1/subscribers/{id}/inbox")).await.ok()["notifications"][0]["data"]["headline"].take()
+}
+
+#[tokio::test]
+async fn those_who_had_a_lesser_block_or_an_ending_are_listed_once_they_are_under_the_order() {
+    let (town, _) = zoned().await;
+    for (number, miles) in [(0, 50.0), (1, 60.0), (2, 60.0)] {
+        move_home(&town, &resident(number), miles).await;
+    }
+    town.send(&order_and_warning(50.0)).await;
+    town.update("", &order_and_warning(55.0)).await;
+    town.report(&receipts((2, "sms", "delivered"), 0..3)).await;
+    assert_eq!(town.unreached().await, [] as [Value; 0]);
+
+    move_home(&town, &resident(0), 55.0).await;
+    move_home(&town, &resident(1), 55.0).await;
+    assert_eq!(town.unreached_ids().await, residents(0..2));
+    for one in town.unreached().await {
+        assert_eq!([&one["cause"], &one["block"]], ["not-sent", "order"]);
+    }
+    let desk = town.token(json!({"name": "desk", "role": "sender"})).await;
+    let resent = desk.post("/v1/alerts/flood/resend", &json!({})).await.expect(202);
+    assert_eq!((&resent["resent"], &resent["author"]), (&json!(2), &json!("desk")));
+    for (number, headline) in [(0, "Leave"), (1, "Leave"), (2, "Get ready")] {
+        assert_eq!(inbox_headline(&town, &resident(number)).await, headline);
+    }
+}
+
+#[tokio::test]
+async fn someone_whose_home_and_phone_are_in_two_blocks_gets_the_more_severe() {
+    let (town, _) = zoned().await;
+    for (number, home, phone) in [(0, 60.0, 50.0), (1, 50.0, 60.0), (2, 60.0, 60.0)] {
+        move_home(&town, &resident(number), home).await;
+        crate::subscriptions::move_to(&town, &resident(number), phone).await;
+    }
+    town.send(&order_and_warning(50.0)).await;
+    for (number, headline) in [(0, "Leave"), (1, "Leave"), (2, "Get ready")] {
+        assert_eq!(inbox_headline(&town, &resident(number)).await, headline);
+    }
+}
+
+#[tokio::test]
+async fn someone_whose_place_is_too_vague_to_judge_is_not_told_that_it_no_longer_applies() {
+    let (town, _) = zoned().await;
+    let (lat, lon) = north_of_centre(50.0);
+    let places = format!("postal_code,lat,lon\n92601,{lat},{lon}\n");
+    town.post_bytes("/v1/places", "text/csv", places.into()).await.ok();
+    let vague = json!({"postal_code": "92601", "contact": {"sms": phone(9)}});
+    town.put("/v1/subscribers/vague", &vague).await.ok();
+    town.send(&order_and_warning(50.0)).await;
+
+    let beside = town.update("", &order_and_warning(51.0)).await;
+    assert_eq!([&beside["changes"]["no_longer_affected"], &beside["unjudged"]], [0, 0]);
+    assert_eq!(inbox_headline(&town, "vague").await, "Leave");
+    assert_eq!(town.unreached().await[0]["id"], "vague");
+    let far = town.update("", &order_and_warning(40.0)).await;
+    assert_eq!(far["changes"]["no_longer_affected"], 1);
 }

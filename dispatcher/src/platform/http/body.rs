@@ -1,0 +1,156 @@
+//! Reading a request's body before its work begins, so that a slow client holds up nobody, and
+//! within a budget, so that many cannot fill the memory.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use axum::body::{BodyDataStream, HttpBody};
+use axum::http::StatusCode;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout};
+
+use crate::platform::problem::{Problem, Result};
+
+/// The most that any body may hold, except a streamed import.
+pub(crate) const BODY_LIMIT: usize = 16 << 20;
+
+/// A client has to send so many bytes ...
+const STEP: usize = 64 << 10;
+/// ... in this time, or in the shorter one while another waits for the room that it takes.
+const STEP_TIMEOUT: Duration = Duration::from_secs(10);
+const CONTESTED_STEP_TIMEOUT: Duration = Duration::from_secs(1);
+const ROOM_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The memory for the bodies of one party's requests.
+pub(super) struct Budget {
+    room: Arc<Semaphore>,
+    /// A body of up to this size takes no room. The limit on connections bounds those.
+    free: usize,
+    waiting: AtomicUsize,
+}
+
+impl Budget {
+    pub fn new(free: usize) -> Self {
+        Self { room: Arc::new(Semaphore::new(2 * BODY_LIMIT)), free, waiting: AtomicUsize::new(0) }
+    }
+
+    /// Returns the whole body, and the room to keep for as long as the request is worked on.
+    pub async fn read(
+        &self,
+        body: &mut BodyDataStream,
+        limit: usize,
+    ) -> Result<(Bytes, Option<OwnedSemaphorePermit>)> {
+        let too_large =
+            || Problem::too_large(format!("the body is larger than {} MiB", limit >> 20));
+        let declared = HttpBody::size_hint(body).exact().map(|length| length as usize);
+        if declared.is_some_and(|length| length > limit) {
+            return Err(too_large());
+        }
+        let (mut whole, mut room, mut step_began) = (Vec::new(), None, Instant::now());
+        loop {
+            let Ok(part) = timeout(CONTESTED_STEP_TIMEOUT / 4, body.next()).await else {
+                self.check_pace(step_began, room.is_some())?;
+                continue;
+            };
+            let Some(part) = part else { return Ok((whole.into(), room)) };
+            let part = part.map_err(|error| {
+                Problem::new(StatusCode::BAD_REQUEST, format!("the body broke off: {error}"))
+            })?;
+            let length = whole.len() + part.len();
+            if length > limit {
+                return Err(too_large());
+            }
+            if length > self.free && room.is_none() {
+                room = Some(self.take_room(declared.unwrap_or(limit)).await?);
+                whole.reserve_exact(declared.unwrap_or(length) - whole.len());
+                step_began = Instant::now();
+            }
+            match length / STEP > whole.len() / STEP {
+                true => step_began = Instant::now(),
+                false => self.check_pace(step_began, room.is_some())?,
+            }
+            whole.extend_from_slice(&part);
+        }
+    }
+
+    fn check_pace(&self, step_began: Instant, takes_room: bool) -> Result<()> {
+        let is_contested = takes_room && self.waiting.load(Ordering::Relaxed) > 0;
+        let allowed = if is_contested { CONTESTED_STEP_TIMEOUT } else { STEP_TIMEOUT };
+        if step_began.elapsed() <= allowed {
+            return Ok(());
+        }
+        let cause = format!("the body came too slowly: under {} KiB in {allowed:?}", STEP >> 10);
+        Err(Problem::new(StatusCode::REQUEST_TIMEOUT, cause))
+    }
+
+    async fn take_room(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
+        struct Waiting<'a>(&'a AtomicUsize);
+        impl Drop for Waiting<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        self.waiting.fetch_add(1, Ordering::Relaxed);
+        let _waiting = Waiting(&self.waiting);
+        let room = timeout(ROOM_TIMEOUT, self.room.clone().acquire_many_owned(bytes as u32)).await;
+        room.ok().and_then(Result::ok).ok_or_else(|| {
+            let cause = "too many large bodies are being read, so try again";
+            Problem::new(StatusCode::SERVICE_UNAVAILABLE, cause)
+        })
+    }
+}
+
+/// Reads on for a moment after a refusal. Many clients look at the response only once they have sent
+/// the whole body, and would otherwise see just a connection reset.
+pub(super) fn discard(body: BodyDataStream) {
+    if !body.is_end_stream() {
+        let rest = body.take_while(|part| std::future::ready(part.is_ok())).count();
+        tokio::spawn(timeout(Duration::from_secs(2), rest));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::body::Body;
+    use futures_util::stream;
+
+    use super::*;
+
+    /// So many parts of this size, each after a pause, and then silence or the end.
+    fn body(count: usize, size: usize, pause_ms: u64, ends: bool) -> BodyDataStream {
+        let parts = stream::iter(0..count).then(move |_| async move {
+            tokio::time::sleep(Duration::from_millis(pause_ms)).await;
+            Ok::<_, std::io::Error>(vec![0; size])
+        });
+        Body::from_stream(parts.chain(stream::pending().take(usize::from(!ends))))
+            .into_data_stream()
+    }
+
+    async fn read(budget: &Budget, mut body: BodyDataStream) -> Result<usize, u16> {
+        let read = budget.read(&mut body, BODY_LIMIT).await;
+        read.map(|(whole, _)| whole.len()).map_err(|problem| problem.status.as_u16())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_body_is_read_and_one_that_drips_stalls_or_overflows_is_refused() {
+        let budget = Budget::new(STEP);
+        assert_eq!(read(&budget, body(20, STEP, 9000, true)).await, Ok(20 * STEP));
+        assert_eq!(read(&budget, body(9999, 1, 100, true)).await, Err(408));
+        assert_eq!(read(&budget, body(1, 1, 0, false)).await, Err(408));
+        assert_eq!(read(&budget, body(17, 1 << 20, 0, true)).await, Err(413));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn stalled_bodies_give_up_their_room_to_one_that_waits() {
+        let budget = Budget::new(STEP);
+        let stalled = (0..8).map(|_| read(&budget, body(2, STEP, 0, false)));
+        let (stalled, whole) = tokio::join!(
+            futures_util::future::join_all(stalled),
+            read(&budget, body(4, STEP, 10, true))
+        );
+        assert_eq!((stalled, whole), (vec![Err(408); 8], Ok(4 * STEP)));
+    }
+}
