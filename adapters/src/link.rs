@@ -20,6 +20,14 @@ pub struct Answer {
     pub too_large: bool,
     /// It is to be [retried](Outcome::Retry), but some of its consumers may have it already.
     pub taken_in_part: bool,
+    /// It is to be retried because of one partition or queue, and the rest of the broker works.
+    pub partial_outage: bool,
+}
+
+impl Answer {
+    fn plain(ticket: u64, outcome: Outcome) -> Self {
+        Self { ticket, outcome, too_large: false, taken_in_part: false, partial_outage: false }
+    }
 }
 
 /// What became of a message.
@@ -72,19 +80,24 @@ pub struct Answers {
 impl Answers {
     /// Reports what became of the message with this ticket. Answer each message once.
     pub fn give(&self, ticket: u64, outcome: Outcome) {
-        self.send(Answer { ticket, outcome, too_large: false, taken_in_part: false });
+        self.send(Answer::plain(ticket, outcome));
     }
 
     /// Answers that the message is refused for its size. `reason` gives the limit, if it is known.
     pub fn too_large(&self, ticket: u64, reason: impl Display) {
         let outcome = Outcome::Refused(format!("it is too large for the broker ({reason})"));
-        self.send(Answer { ticket, outcome, too_large: true, taken_in_part: false });
+        self.send(Answer { too_large: true, ..Answer::plain(ticket, outcome) });
     }
 
     /// Answers that the message must go again, although some of its consumers may have it.
     pub fn taken_in_part(&self, ticket: u64, error: Error) {
-        let outcome = Outcome::Retry(error);
-        self.send(Answer { ticket, outcome, too_large: false, taken_in_part: true });
+        let retry = Answer::plain(ticket, Outcome::Retry(error));
+        self.send(Answer { taken_in_part: true, partial_outage: true, ..retry });
+    }
+
+    /// Answers that the message must go again, because its own partition takes nothing for now.
+    pub fn partition_is_down(&self, ticket: u64, error: Error) {
+        self.send(Answer { partial_outage: true, ..Answer::plain(ticket, Outcome::Retry(error)) });
     }
 
     /// Adds to the link's [warnings](Link::warnings), unless it has this one.

@@ -78,7 +78,7 @@ impl Driver {
     fn learn(&mut self, topics: &[Topic]) {
         for topic in topics {
             for (ticket, cause) in self.unanswered.learn(topic, Instant::now()) {
-                self.answers.give(ticket, Outcome::Retry(cause));
+                self.answers.partition_is_down(ticket, cause);
             }
         }
     }
@@ -89,8 +89,10 @@ impl Driver {
             Ok(topic) => self.unanswered.admit(message, topic, now),
             Err(why) => (Some(Outcome::Refused(why)), None),
         };
-        if let Some(outcome) = outcome {
-            self.answers.give(ticket, outcome);
+        match outcome {
+            Some(Outcome::Retry(cause)) => self.answers.partition_is_down(ticket, cause),
+            Some(outcome) => self.answers.give(ticket, outcome),
+            None => {}
         }
         sent.map_or(Ok(()), |sent| self.publish(sent))
     }

@@ -149,7 +149,11 @@ impl Case {
             Basis::Either => vec![to(home), to(current)],
         };
         options.extend(younger(TimeDelta::days(1)).map(to).filter(|seen| seen.contains(&0.0)));
-        options.into_iter().min_by(|a, b| least(a).total_cmp(&least(b)))
+        // Of two places that are both inside, the one in the earlier block counts.
+        let inside = |blocks: &[f64]| blocks.iter().position(|distance| *distance == 0.0);
+        options
+            .into_iter()
+            .min_by(|a, b| least(a).total_cmp(&least(b)).then(inside(a).cmp(&inside(b))))
     }
 
     /// Returns how many people were within 2.5 m of a boundary.

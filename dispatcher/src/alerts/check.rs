@@ -93,6 +93,7 @@ impl Checked {
         let lookup = AreaLookup::load(&alerts.db, alert.areas()).await?;
         let (outlets, postal_code_radius) =
             (alerts.lanes.outlets.clone(), alerts.config.postal_code_radius);
+        let people = is_new.then(|| alerts.registry.mirror.read().population.clone());
         // An area may have a million vertices to index.
         tokio::task::spawn_blocking(move || {
             let mut warnings = Condition::blind_spots(&alert.attributes);
@@ -124,7 +125,11 @@ impl Checked {
                 visibility,
                 warnings,
             };
-            checked.warnings.extend(checked.query(Utc::now()).warning().map(String::from));
+            let query = checked.query(Utc::now());
+            if let Some(Err(cause)) = people.map(|people| people.check_cost(&query)) {
+                return Err(hailer_formats::Error::too_large(cause).within("area").into());
+            }
+            checked.warnings.extend(query.warning().map(String::from));
             Ok(checked)
         })
         .await?

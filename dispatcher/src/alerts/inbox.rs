@@ -31,12 +31,24 @@ macro_rules! live_versions_sql {
     };
 }
 
-/// The versions that inboxes are made from, and the stamp under which they were read.
+/// Whoever adds people to a version also writes its row, which gives that a new `xmin`.
+macro_rules! stamp_sql {
+    () => {
+        concat!(
+            "(SELECT string_agg(versions.key || ':' || versions.xmin, ' ' ORDER BY versions.key)",
+            live_versions_sql!(),
+            ")"
+        )
+    };
+}
+
+/// The versions that inboxes are made from, each with the stamp under which they were read.
 #[derive(Default)]
-pub(super) struct InboxCache(Mutex<(Option<String>, Arc<Vec<Candidate>>)>);
+pub(super) struct InboxCache(Mutex<Arc<Vec<Candidate>>>);
 
 #[derive(sqlx::FromRow)]
 struct Candidate {
+    stamp: String,
     key: i64,
     alert: String,
     is_live: bool,
@@ -58,22 +70,16 @@ struct Group {
 
 /// Each live alert that applies to them, in the order of sending: by tier, and then by severity.
 pub(super) async fn of(alerts: &Alerts, id: &SubscriberId) -> Result<Vec<Value>> {
-    // Whoever adds people to a version also writes its row, which gives that a new `xmin`.
-    let query = sqlx::query_as(concat!(
-        "SELECT ",
-        key_sql!("$1"),
-        ", string_agg(versions.key || ':' || versions.xmin, ' ' ORDER BY versions.key)",
-        live_versions_sql!()
-    ));
+    let query = sqlx::query_as(concat!("SELECT ", key_sql!("$1"), ", ", stamp_sql!()));
     let (key, stamp): (Option<i32>, Option<String>) =
         query.bind(id.as_str()).fetch_one(&alerts.db).await?;
     let key = Key(key.ok_or_else(|| Problem::unknown("subscriber", id))?.cast_unsigned());
     let candidates = {
         let mut cached = alerts.inboxes.0.lock().await;
-        if cached.0 != stamp {
-            *cached = (stamp, Arc::new(read(alerts).await?));
+        if cached.first().map(|candidate| &candidate.stamp) != stamp.as_ref() {
+            *cached = Arc::new(read(alerts).await?);
         }
-        cached.1.clone()
+        cached.clone()
     };
 
     let (mut seen, mut inbox) = (HashSet::new(), Vec::new());
@@ -101,7 +107,7 @@ impl Candidate {
         let mut places = Vec::new();
         for group in self.groups.iter().filter(|group| group.keys.contains(key.0)) {
             let is_outside = self.is_format_1 && {
-                let found = runs::find(&alerts.db, &[group.run], key).await?;
+                let found = runs::find(&alerts.db, group.run, key).await?;
                 found.iter().all(|place| place.recipient.reason == Reason::HAD_EARLIER)
             };
             let rank = if is_outside { Rank::ENDING } else { group.kind.rank() };
@@ -123,7 +129,9 @@ async fn read(alerts: &Alerts) -> Result<Vec<Candidate>> {
         ") SELECT key, alert, number = live_number AS is_live, plan IS NULL AS is_format_1,
                   live_until, ",
         wording_sql!(),
-        " AS wording
+        " AS wording, ",
+        stamp_sql!(),
+        " AS stamp
          FROM live JOIN versions v ON alert = live_alert AND (number = live_number OR partial)
          WHERE started_at IS NOT NULL ORDER BY number DESC"
     ))

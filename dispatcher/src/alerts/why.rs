@@ -131,8 +131,7 @@ async fn notifications(alerts: &Alerts, id: &AlertId, key: Key) -> Result<Vec<No
     let receipts =
         receipts::of_versions(&alerts.lanes, &mut *alerts.db.acquire().await?, &versions).await?;
     for run in all {
-        for Found { position, recipient, .. } in runs::find(&alerts.db, &[run.run.key], key).await?
-        {
+        for Found { position, recipient } in runs::find(&alerts.db, run.run.key, key).await? {
             let wording = sqlx::query_scalar("SELECT texts FROM versions WHERE key = $1");
             let wording: Json<Texts> = wording.bind(run.run.version).fetch_one(&alerts.db).await?;
             let text = wording.get(recipient.text);

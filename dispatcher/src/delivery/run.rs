@@ -127,6 +127,8 @@ pub(super) struct Run {
     /// How many more messages may go again, once the broker has taken one only in part. Each try
     /// is a repeat for the consumers that have it, so tries start from one and grow with success.
     repeat_budget: Option<usize>,
+    /// What must go again was held up by one partition or queue, and the rest of the broker works.
+    pub in_partial_outage: bool,
 
     /// Since the last checkpoint.
     outcomes: RangeMap<u32, FinalOutcome>,
@@ -174,6 +176,7 @@ impl Run {
             retry_budget: window,
             may_probe: false,
             repeat_budget: None,
+            in_partial_outage: false,
             outcomes: RangeMap::new(),
             confirmed_between: None,
             cause: None,
@@ -207,6 +210,12 @@ impl Run {
     /// Whether the next tier may start.
     pub fn is_over(&self) -> bool {
         !self.live || (self.sealed && self.cursor == self.total && self.unsettled.is_empty())
+    }
+
+    /// Everyone has been tried, and those who are left wait for one partition or queue. That may
+    /// take hours, so the next tier starts.
+    pub fn waits_only_for_an_outage(&self) -> bool {
+        self.in_partial_outage && self.sealed && self.cursor == self.total
     }
 
     pub fn wake(&mut self, now: Instant, pace: &Pace) {
@@ -396,6 +405,7 @@ impl Run {
             return;
         };
         self.retry_budget = window;
+        self.in_partial_outage &= !self.backing_off.is_empty() || !self.due.is_empty();
         self.repeat_budget = self.repeat_budget.map(|budget| budget + 2);
         if outcome == FinalOutcome::Confirmed {
             self.confirmed_between = Some((self.confirmed_between.map_or(time, |t| t.0), time));

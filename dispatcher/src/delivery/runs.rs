@@ -200,28 +200,22 @@ pub(super) async fn chunks_over(
 
 /// Where one subscriber stands in a run.
 pub(crate) struct Found {
-    pub run: i64,
     pub position: u32,
     pub recipient: Recipient,
 }
 
-/// Every place at which `key` stands in these runs.
-pub(crate) async fn find(
-    db: impl PgExecutor<'_>,
-    runs: &[i64],
-    key: Key,
-) -> sqlx::Result<Vec<Found>> {
+/// Every place at which `key` stands in this run.
+pub(crate) async fn find(db: impl PgExecutor<'_>, run: i64, key: Key) -> sqlx::Result<Vec<Found>> {
     let query = sqlx::query_as(
-        "SELECT run, start, keys, texts, reasons FROM chunks
-         WHERE run = ANY($1) AND position($2 IN keys) > 0",
+        "SELECT start, keys, texts, reasons FROM chunks WHERE run = $1 AND position($2 IN keys) > 0",
     );
-    type Row = (i64, i32, Vec<u8>, Vec<u8>, Vec<u8>);
-    let rows: Vec<Row> = query.bind(runs).bind(key.0.to_le_bytes()).fetch_all(db).await?;
-    let found = rows.into_iter().filter_map(|(run, start, keys, texts, reasons)| {
+    type Row = (i32, Vec<u8>, Vec<u8>, Vec<u8>);
+    let rows: Vec<Row> = query.bind(run).bind(key.0.to_le_bytes()).fetch_all(db).await?;
+    let found = rows.into_iter().filter_map(|(start, keys, texts, reasons)| {
         let chunk = Chunk { keys, texts, reasons };
         let index = chunk.find(key)?;
         let position = start.cast_unsigned() + index as u32;
-        Some(Found { run, position, recipient: chunk.get(index) })
+        Some(Found { position, recipient: chunk.get(index) })
     });
     Ok(found.collect())
 }

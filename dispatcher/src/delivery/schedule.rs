@@ -128,8 +128,12 @@ impl<'a> Schedule<'a> {
             }
             // The unchanged wait for all others, and a tier waits for the one before it.
             let its_class_may_go =
-                first_of_version.get_or_insert(id).1.class == class || class < Class::Unchanged;
-            let its_tier_may_go = first_of_class.get_or_insert(id).1.tier == tier;
+                first_of_version.unwrap_or(id).1.class == class || class < Class::Unchanged;
+            let its_tier_may_go = first_of_class.unwrap_or(id).1.tier == tier;
+            if !run.waits_only_for_an_outage() {
+                first_of_version.get_or_insert(id);
+                first_of_class.get_or_insert(id);
+            }
             if its_class_may_go && its_tier_may_go && !is_being_planned {
                 groups.entry(run.priority).or_default().push(id);
             }
@@ -277,7 +281,7 @@ impl<'a> Schedule<'a> {
         Now { instant: now, time }: Now,
     ) -> Option<String> {
         let mut new_trouble = None;
-        for Reply { ticket, outcome: answer, too_large, taken_in_part } in answers {
+        for Reply { ticket, outcome: answer, too_large, taken_in_part, partial_outage } in answers {
             let Some(InFlight { payload, channel, sent, .. }) = self.window.remove(ticket) else {
                 continue;
             };
@@ -318,6 +322,9 @@ impl<'a> Schedule<'a> {
                     }
                     if taken_in_part {
                         run.hold_repeats();
+                    }
+                    if outcome.is_none() {
+                        run.in_partial_outage = partial_outage;
                     }
                     run.answer(stretch.clone(), verdict, (now, time), self.settings.window);
                     (stretch.len(), run.wording.started_at)

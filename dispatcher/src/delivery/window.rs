@@ -31,11 +31,13 @@ pub(super) struct Reply {
     pub outcome: Outcome,
     pub too_large: bool,
     pub taken_in_part: bool,
+    pub partial_outage: bool,
 }
 
 impl From<Answer> for Reply {
-    fn from(Answer { ticket, outcome, too_large, taken_in_part, .. }: Answer) -> Self {
-        Self { ticket, outcome, too_large, taken_in_part }
+    fn from(answer: Answer) -> Self {
+        let Answer { ticket, outcome, too_large, taken_in_part, partial_outage, .. } = answer;
+        Self { ticket, outcome, too_large, taken_in_part, partial_outage }
     }
 }
 

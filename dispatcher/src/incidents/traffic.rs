@@ -49,9 +49,14 @@ struct TrafficZone {
 }
 
 impl TrafficZone {
-    fn zone(&mut self) -> Result<Zone> {
+    /// One that is stored already need not be within today's limits.
+    fn zone(&mut self, is_new: bool) -> Result<Zone> {
         let shapes = geojson::shapes(&self.area, &mut self.warnings);
         let shapes = shapes.map_err(|error| Problem::invalid("area", error))?;
+        if is_new {
+            hailer_core::Shape::check_all(&shapes)
+                .map_err(|error| Problem::invalid("area", error))?;
+        }
         Zone::new(shapes, self.level, self.until).map_err(|error| Problem::invalid("area", error))
     }
 }
@@ -76,7 +81,7 @@ pub(super) async fn live_zones(
     .fetch_all(db)
     .await?;
     // A zone that plain SQL has left invalid is ignored, because it must not stop all dispatching.
-    let read = |zone: Value| serde_json::from_value::<TrafficZone>(zone).ok()?.zone().ok();
+    let read = |zone: Value| serde_json::from_value::<TrafficZone>(zone).ok()?.zone(false).ok();
     Ok(rows.into_iter().map(|(revision, zone)| (revision, zone.and_then(read))).collect())
 }
 
@@ -126,7 +131,7 @@ async fn put_zone(
     if zone.until <= now || zone.until > now + chrono::TimeDelta::days(36_500) {
         return Err(Problem::invalid("until", "must be in the future, and within 100 years"));
     }
-    let zone = tokio::task::spawn_blocking(move || zone.zone().map(|_| zone)).await??;
+    let zone = tokio::task::spawn_blocking(move || zone.zone(true).map(|_| zone)).await??;
 
     let mut tx = db::begin(&incidents.db).await?;
     let stored = sqlx::query(

@@ -15,6 +15,10 @@ pub(super) async fn admit(
     next: Next,
 ) -> Response {
     let path = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    // It costs nothing, and a supervisor ends a process that does not answer it.
+    if path == "/healthz" {
+        return next.run(request).await;
+    }
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
     let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
     let class = match is_read {
@@ -35,12 +39,11 @@ fn of_read(path: &str, is_search: bool) -> Class {
         "/v1/positions/traccar" => Class::Change,
         "/v1/roster" | "/v1/alerts/{id}/report" => Class::Download,
         "/v1/subscribers" if is_search => Class::Report,
-        "/v1/density"
-        | "/v1/alerts/{id}/unreached"
-        | "/v1/alerts/{id}/recipients/{subscriber}"
-        | "/v1/alerts/{id}/cap"
-        | "/v1/feed.atom" => Class::Report,
-        _ if path.starts_with("/public/") => Class::Report,
+        "/v1/density" | "/v1/alerts/{id}/unreached" | "/v1/alerts/{id}/recipients/{subscriber}" => {
+            Class::Report
+        }
+        "/v1/alerts/{id}/cap" | "/v1/feed.atom" => Class::Feed,
+        _ if path.starts_with("/public/") => Class::Feed,
         _ if path.starts_with("/v1/") => Class::Lookup,
         _ => Class::Static,
     }

@@ -121,7 +121,7 @@ async fn topics_are_replicated_and_a_stalled_partition_holds_up_nothing_else() {
     let consumer = channel.consume_durably().await;
     let hailer = Hailer::start(&database, &settings).await;
     hailer.get_until("/v1/inlets", |list| list["inlets"][0]["up"] == true).await;
-    database.add_town([TOWN, 0, 0]).await;
+    database.add_town([TOWN, 0, 5]).await;
     cluster.nodes[2].kill().await;
     until("a partition to have no leader", async || {
         partitions(&cluster.hosts(0..2), &topic("alerts.high")).await.iter().any(|it| it.0 < 0)
@@ -140,6 +140,8 @@ async fn topics_are_replicated_and_a_stalled_partition_holds_up_nothing_else() {
         })
         .await;
     assert!(hailer.log().contains("has no leader"));
+    let low_is_sent = |progress: &Value| progress["brokers"]["city"]["low"]["confirmed"] == 5;
+    hailer.get_until("/v1/alerts/flood", low_is_sent).await;
 
     // A less urgent alert passes, and it comes through the inlet's partition that is left.
     let unread = |list: &Value| list["inlets"][0]["warnings"].to_string().contains("has no leader");
@@ -153,7 +155,7 @@ async fn topics_are_replicated_and_a_stalled_partition_holds_up_nothing_else() {
     let (inlet, body) = (topic("in"), from_south("far", 20.0).to_string());
     let record = FutureRecord::<str, _>::to(&inlet).partition(0).payload(&body);
     producer.send(record, PATIENCE).await.unwrap();
-    assert_eq!(hailer.sent("far").await["brokers"]["city"]["low"]["confirmed"], TOWN);
+    assert_eq!(hailer.sent("far").await["brokers"]["city"]["low"]["confirmed"], TOWN + 5);
 
     let mut drill = from_south("drill", 10.0);
     drill["drill"] = true.into();
@@ -164,6 +166,6 @@ async fn topics_are_replicated_and_a_stalled_partition_holds_up_nothing_else() {
     cluster.nodes[2].up().await;
     hailer.sent("drill").await;
     assert_eq!(high(&hailer.sent("flood").await), TOWN as u64);
-    consumer.told("hailer.alert", "flood", TOWN).await;
+    consumer.told("hailer.alert", "flood", TOWN + 5).await;
     hailer.get_until("/v1/inlets", |list| list["inlets"][0]["up"] == true && !unread(list)).await;
 }

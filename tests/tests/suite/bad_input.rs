@@ -37,6 +37,10 @@ async fn an_area_past_a_limit_is_refused_and_the_alert_stays_as_it_was() {
     let cancel = api.post("/v1/alerts/a/cancel", &json!({"area": comb()})).await;
     assert_too_large(&cancel, "", "the limit is 500");
     assert_eq!(api.sent("a").await["version"], 1);
+
+    let until = chrono::Utc::now() + chrono::TimeDelta::hours(1);
+    let jam = json!({"area": comb(), "level": "intense", "until": until});
+    assert!(api.put("/v1/traffic/jam", &jam).await.text.contains("the limit is 500"));
 }
 
 #[tokio::test]

@@ -106,7 +106,7 @@ fn count_findings(folder: &Path, what: &str) -> usize {
 async fn the_benchmark_warns_everyone_under_each_load() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
     let config = config(&database, &[Kind::Nats, Kind::Mqtt]);
-    for (part, loads) in [("load", 12), ("bad-input", 18)] {
+    for (part, loads) in [("load", 13), ("bad-input", 18)] {
         let arguments = ["scale", "--subscribers", "1000", "--only", part];
         bench(folder.path(), Some(&config), &arguments).await.ok();
         assert_eq!(count_findings(folder.path(), "slowest cancel"), loads);

@@ -1,6 +1,7 @@
 //! Many clients who ask at once, and a few who send what is costly to read.
 
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +22,7 @@ const STANDING: &str = "standing";
 
 pub(super) async fn measure(run: &ScaleRun<'_>) -> Result<()> {
     inboxes(run).await?;
+    made_up_tokens(run).await?;
     let why = format!("/v1/alerts/{STANDING}/recipients/{}", residents::id(run.homes.len() - 1));
     for (what, method, path) in [
         ("previews", Method::POST, "/v1/alerts/preview"),
@@ -43,6 +45,20 @@ pub(super) async fn measure(run: &ScaleRun<'_>) -> Result<()> {
         trial.end().await?;
     }
     Ok(())
+}
+
+async fn made_up_tokens(run: &ScaleRun<'_>) -> Result<()> {
+    let (trial, clients) = (Trial::start(run).await?, run.scaled(CLIENTS));
+    let client = async |_| -> Result<Infallible> {
+        loop {
+            let status =
+                trial.request(Method::POST, "/v1/alerts", "made-up").send().await?.status();
+            ensure!(matches!(status.as_u16(), 401 | 503), "a made-up token got {status}");
+        }
+    };
+    let load = async { Ok(try_join_all((0..clients).map(client)).await?[0]) };
+    trial.under(&format!("{clients} clients post alerts with made-up tokens"), load).await?;
+    trial.end().await
 }
 
 /// A trial in which everyone has an alert already.

@@ -305,6 +305,8 @@ impl<'a> World<'a> {
                 outcome,
                 too_large: sent.too_large,
                 taken_in_part,
+                // The simulation holds tiers to their strict order, which this would loosen.
+                partial_outage: false,
             });
         }
         self.schedule.take_answers(answers.into_iter(), self.now);

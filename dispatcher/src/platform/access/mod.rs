@@ -1,6 +1,7 @@
 //! Who may do what, and the record of who did.
 
 pub(crate) mod audit;
+pub(crate) mod operators;
 pub(crate) mod secret;
 pub(crate) mod tokens;
 
@@ -130,6 +131,12 @@ impl Caller {
 }
 
 /// Admission leaves the caller, or else an [`Authenticator`], as an extension of the request.
+pub(crate) fn bearer_token(request: &Parts) -> Option<&str> {
+    let (scheme, token) =
+        request.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
@@ -138,14 +145,11 @@ impl<S: Sync> FromRequestParts<S> for Caller {
             return Ok(caller.clone());
         }
         let refuse = |detail: &str| Problem::new(StatusCode::UNAUTHORIZED, detail);
-        let header = request.headers.get(header::AUTHORIZATION);
-        let (_, token) = header
-            .and_then(|value| value.to_str().ok()?.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        let token = bearer_token(request)
             .ok_or_else(|| refuse("a token is needed, as `Authorization: Bearer TOKEN`"))?;
         let authenticator = request.extensions.get::<Authenticator>();
         let authenticator = authenticator.ok_or_else(|| Problem::internal("no authenticator"))?;
-        let caller = authenticator.identify(token.trim()).await?;
+        let caller = authenticator.identify(token).await?;
         caller.ok_or_else(|| refuse("the token is not known, or has been revoked"))
     }
 }

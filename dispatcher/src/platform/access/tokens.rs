@@ -39,15 +39,18 @@ impl Authenticator {
         Self { db: db.clone(), turns: Arc::new(Semaphore::new(at_once)), given_admin }
     }
 
+    pub fn is_given_admin(&self, token: &str) -> bool {
+        self.given_admin == Some(secret::hash(token))
+    }
+
     pub(super) async fn identify(&self, token: &str) -> Result<Option<Caller>> {
-        let hash = secret::hash(token);
-        if self.given_admin == Some(hash) {
+        if self.is_given_admin(token) {
             return Ok(Some(Caller::internal("env:HAILER_ADMIN_TOKEN", Role::Admin)));
         }
         let query = sqlx::query_as("SELECT * FROM tokens WHERE hash = $1 AND revoked_at IS NULL");
         db::with_timeout(async {
             let _turn = self.turns.acquire().await;
-            query.bind(hash).fetch_optional(&self.db).await
+            query.bind(secret::hash(token)).fetch_optional(&self.db).await
         })
         .await
     }

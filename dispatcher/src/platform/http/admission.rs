@@ -28,8 +28,9 @@ use super::connections::Connection;
 use super::response;
 use super::shed::Shed;
 use crate::platform::Platform;
-use crate::platform::access::Caller;
+use crate::platform::access::operators::OperatorTokens;
 use crate::platform::access::tokens::Authenticator;
+use crate::platform::access::{Caller, bearer_token};
 use crate::platform::priority::PriorityGate;
 use crate::platform::problem::{Problem, Result};
 use crate::platform::turns::Turns;
@@ -53,6 +54,7 @@ pub(crate) struct Admission {
     authenticator: Authenticator,
     /// It has connections that the other cannot take.
     warnings_authenticator: Authenticator,
+    operators: OperatorTokens,
     queues: Mutex<HashMap<(Class, Party), Arc<Queue>>>,
     /// For warnings, and then for each party.
     budgets: [Budget; 4],
@@ -100,6 +102,7 @@ impl Admission {
     pub fn new(platform: &Platform, authenticator: Authenticator, shed: Shed) -> Self {
         Self {
             warnings_authenticator: authenticator.on(&platform.reserved_db),
+            operators: OperatorTokens::new(&platform.reserved_db),
             authenticator,
             queues: Mutex::default(),
             budgets: [SMALL_BODY_LIMIT, 64 << 10, 64 << 10, 16 << 10].map(Budget::new),
@@ -115,8 +118,13 @@ impl Admission {
         let (mut body, connection) =
             (body.into_data_stream(), head.extensions.remove::<Connection>());
         let busy = |is_warning: bool| connection.as_ref().map(|it| it.busy(is_warning));
-        let arrived = busy(route.class == Class::Warning);
-        let (party, token) = match self.identify(route, &mut head).await {
+        let mut arrived = busy(false);
+        let identifying = async {
+            let may_warn = route.class == Class::Warning && self.is_from_operator(&head).await?;
+            arrived = busy(may_warn);
+            self.identify(route, may_warn, &mut head).await
+        };
+        let (party, token) = match identifying.await {
             Ok(who) => who,
             Err(problem) => return refuse(&head, body, problem.into_response()),
         };
@@ -169,11 +177,21 @@ impl Admission {
         answered.await.unwrap_or_else(|_| Problem::internal("a request panicked").into_response())
     }
 
+    async fn is_from_operator(&self, head: &Parts) -> Result<bool> {
+        let Some(token) = bearer_token(head) else { return Ok(false) };
+        Ok(self.authenticator.is_given_admin(token) || self.operators.contains(token).await?)
+    }
+
     /// Returns the caller's party, and their token's name.
-    async fn identify(&self, route: Route, head: &mut Parts) -> Result<(Party, String)> {
-        head.extensions.insert(match route.class {
-            Class::Warning => self.warnings_authenticator.clone(),
-            _ => self.authenticator.clone(),
+    async fn identify(
+        &self,
+        route: Route,
+        may_warn: bool,
+        head: &mut Parts,
+    ) -> Result<(Party, String)> {
+        head.extensions.insert(match may_warn {
+            true => self.warnings_authenticator.clone(),
+            false => self.authenticator.clone(),
         });
         if !route.needs_token {
             return Ok((Party::of(None), String::new()));

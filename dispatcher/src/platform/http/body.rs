@@ -17,12 +17,38 @@ use crate::platform::problem::{Problem, Result};
 /// The most that any body may hold, except a streamed import.
 pub(crate) const BODY_LIMIT: usize = 16 << 20;
 
-/// A client has to send so many bytes ...
-const STEP: usize = 64 << 10;
-/// ... in this time, or in the shorter one while another waits for the room that it takes.
-const STEP_TIMEOUT: Duration = Duration::from_secs(10);
-const CONTESTED_STEP_TIMEOUT: Duration = Duration::from_secs(1);
+/// Low enough for a command post on a satellite phone.
+const LEAST_PACE: Pace = Pace { bytes: 1 << 10, every: Duration::from_secs(20) };
+/// While another body waits for the room that this one takes.
+const CONTESTED_PACE: Pace = Pace { bytes: 64 << 10, every: Duration::from_secs(1) };
 const ROOM_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// So many bytes, or the rest of the body, must come in this time.
+#[derive(Clone, Copy)]
+struct Pace {
+    bytes: usize,
+    every: Duration,
+}
+
+/// Holds one body to a pace.
+struct Timer(Pace, Instant);
+
+impl Timer {
+    fn note(&mut self, length_before: usize, length: usize) {
+        if length / self.0.bytes > length_before / self.0.bytes {
+            self.1 = Instant::now();
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self(Pace { bytes, every }, since) = *self;
+        if since.elapsed() <= every {
+            return Ok(());
+        }
+        let cause = format!("the body came too slowly: under {} KiB in {every:?}", bytes >> 10);
+        Err(Problem::new(StatusCode::REQUEST_TIMEOUT, cause))
+    }
+}
 
 /// The memory for the bodies of one party's requests.
 pub(super) struct Budget {
@@ -49,13 +75,17 @@ impl Budget {
         if declared.is_some_and(|length| length > limit) {
             return Err(too_large());
         }
-        let (mut whole, mut room, mut step_began) = (Vec::new(), None, Instant::now());
+        let start = || [LEAST_PACE, CONTESTED_PACE].map(|pace| Timer(pace, Instant::now()));
+        let (mut whole, mut room, mut timers) = (Vec::new(), None::<OwnedSemaphorePermit>, start());
         loop {
-            let Ok(part) = timeout(CONTESTED_STEP_TIMEOUT / 4, body.next()).await else {
-                self.check_pace(step_began, room.is_some())?;
-                continue;
+            let is_contested = room.is_some() && self.waiting.load(Ordering::Relaxed) > 0;
+            timers[usize::from(is_contested)].check()?;
+            let Ok(part) = timeout(CONTESTED_PACE.every / 4, body.next()).await else { continue };
+            let Some(part) = part else {
+                // A body of unknown length has taken room for the longest.
+                let room = room.and_then(|mut room| room.split(whole.len()));
+                return Ok((whole.into(), room));
             };
-            let Some(part) = part else { return Ok((whole.into(), room)) };
             let part = part.map_err(|error| {
                 Problem::new(StatusCode::BAD_REQUEST, format!("the body broke off: {error}"))
             })?;
@@ -66,24 +96,11 @@ impl Budget {
             if length > self.free && room.is_none() {
                 room = Some(self.take_room(declared.unwrap_or(limit)).await?);
                 whole.reserve_exact(declared.unwrap_or(length) - whole.len());
-                step_began = Instant::now();
+                timers = start();
             }
-            match length / STEP > whole.len() / STEP {
-                true => step_began = Instant::now(),
-                false => self.check_pace(step_began, room.is_some())?,
-            }
+            timers.iter_mut().for_each(|timer| timer.note(whole.len(), length));
             whole.extend_from_slice(&part);
         }
-    }
-
-    fn check_pace(&self, step_began: Instant, takes_room: bool) -> Result<()> {
-        let is_contested = takes_room && self.waiting.load(Ordering::Relaxed) > 0;
-        let allowed = if is_contested { CONTESTED_STEP_TIMEOUT } else { STEP_TIMEOUT };
-        if step_began.elapsed() <= allowed {
-            return Ok(());
-        }
-        let cause = format!("the body came too slowly: under {} KiB in {allowed:?}", STEP >> 10);
-        Err(Problem::new(StatusCode::REQUEST_TIMEOUT, cause))
     }
 
     async fn take_room(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
@@ -119,6 +136,8 @@ mod tests {
 
     use super::*;
 
+    const STEP: usize = CONTESTED_PACE.bytes;
+
     /// So many parts of this size, each after a pause, and then silence or the end.
     fn body(count: usize, size: usize, pause_ms: u64, ends: bool) -> BodyDataStream {
         let parts = stream::iter(0..count).then(move |_| async move {
@@ -137,10 +156,17 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_slow_body_is_read_and_one_that_drips_stalls_or_overflows_is_refused() {
         let budget = Budget::new(STEP);
-        assert_eq!(read(&budget, body(20, STEP, 9000, true)).await, Ok(20 * STEP));
+        assert_eq!(read(&budget, body(200, 1024, 19_000, true)).await, Ok(200 * 1024));
         assert_eq!(read(&budget, body(9999, 1, 100, true)).await, Err(408));
         assert_eq!(read(&budget, body(1, 1, 0, false)).await, Err(408));
         assert_eq!(read(&budget, body(17, 1 << 20, 0, true)).await, Err(413));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_of_unknown_length_keeps_only_the_room_that_it_fills() {
+        let budget = Budget::new(STEP);
+        let _kept = budget.read(&mut body(2, STEP, 0, true), BODY_LIMIT).await.unwrap();
+        assert_eq!(budget.room.available_permits(), 2 * BODY_LIMIT - 2 * STEP);
     }
 
     #[tokio::test(start_paused = true)]

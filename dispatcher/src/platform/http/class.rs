@@ -16,6 +16,8 @@ pub(crate) enum Class {
     Change,
     /// Reading something that is stored.
     Lookup,
+    /// The alerts as CAP, which other warning systems pass on.
+    Feed,
     Preview,
     /// Reading something that has to be worked out over a whole audience or the whole registry.
     Report,
@@ -23,7 +25,7 @@ pub(crate) enum Class {
     Download,
     Import,
     Listen,
-    /// What needs no database: the console's files, and `/healthz`.
+    /// What needs no database: the console's files.
     Static,
     Readiness,
     Metrics,
@@ -87,6 +89,7 @@ impl Class {
             Self::Intake => ("receipts and events", changes, 20, 60, OnArrival),
             Self::Change => ("changes", changes, 10, 60, OnArrival),
             Self::Lookup => ("lookups", lookups, 10, 30, OnArrival),
+            Self::Feed => ("feeds", lookups, 10, 120, Never),
             Self::Preview => ("previews", long_work, 10, 120, AtItsTurn),
             Self::Report => ("reports", long_work, 10, 120, AtItsTurn),
             Self::Download => ("downloads", long_work + 1, 10, 120, AtItsTurn),

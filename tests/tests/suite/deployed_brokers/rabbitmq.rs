@@ -43,10 +43,10 @@ async fn a_full_queue_neither_floods_nor_holds_up_a_healthy_one() {
     );
     bound.await.unwrap();
 
-    site.database.add_town([TOWN, 0, 0]).await;
+    site.database.add_town([TOWN - 200, 100, 100]).await;
     hailer.raise(&alert_at_centre("flood")).await;
     healthy.told("hailer.alert", "flood", TOWN).await;
-    // Each further message is one more round of tries, where it used to be everyone again.
+    // Each further message is one more round of tries.
     let count = healthy.heard().len();
     healthy.messages(count + 1).await;
     healthy.messages(count + 2).await;
@@ -65,7 +65,7 @@ async fn a_full_queue_neither_floods_nor_holds_up_a_healthy_one() {
 
     // Those whom it refused must go once more, since nothing says which queue lacks them.
     channel.queue_delete(full.into(), QueueDeleteOptions::default()).await.unwrap();
-    assert_eq!(hailer.sent("flood").await["brokers"]["city"]["high"]["confirmed"], TOWN);
+    assert_eq!(hailer.sent("flood").await["brokers"]["city"]["high"]["confirmed"], TOWN - 200);
     assert!(healthy.heard().len() < 2 * TOWN + 100);
 }
 
