@@ -109,6 +109,7 @@ export interface components {
             max_rate_per_s?: number | null;
             name: string;
             up: boolean;
+            warnings: string[];
         };
         Caller: {
             drills_only: boolean;
@@ -330,6 +331,7 @@ export interface components {
             name: string;
             set_aside: number;
             up: boolean;
+            warnings: string[];
         };
         InletKind: "alerts" | "positions" | "answers" | "events" | "presence" | "receipts";
         Inlets: {

@@ -34,7 +34,7 @@ tests:
       - { series: 'hailer_recipients_total{broker="city", outcome="refused"}', values: 0 0 1 1 1 1 }
       - { series: 'hailer_task_up{task="mirror"}', values: 0x5 }
       - { series: 'hailer_task_restarts_total{task="mirror"}', values: 0+1x5 }
-      - { series: 'hailer_shed_total{instance="b", kind="warnings"}', values: _ _ 1 1 1 1 }
+      - { series: 'hailer_shed_total{instance="b", kind="warnings"}', values: 0 0 1 1 1 1 }
       - { series: 'hailer_shed_total{instance="b", kind="lookups"}', values: 1+9x5 }
       - { series: hailer_alerts_held, values: 1x5 }
       - { series: hailer_alerts_in_trouble, values: 1x5 }

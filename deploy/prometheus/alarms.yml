@@ -37,11 +37,8 @@ groups:
         annotations:
           summary: "The task {{ $labels.task }} panicked on {{ $labels.instance }}, and was restarted."
 
-      # A series appears with its first count, which `increase` alone would miss.
       - alert: HailerWarningTurnedAway
-        expr: >-
-          increase(hailer_shed_total{kind="warnings"}[15m]) > 0
-          or (hailer_shed_total{kind="warnings"} unless last_over_time(hailer_shed_total{kind="warnings"}[1d] offset 15m))
+        expr: increase(hailer_shed_total{kind="warnings"}[15m]) > 0
         labels: { severity: page }
         annotations:
           summary: "{{ $labels.instance }} turned away an alert, update or cancel. Check that it was sent again."

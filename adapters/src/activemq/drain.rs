@@ -20,14 +20,22 @@ const EMPTY_AFTER: Duration = Duration::from_millis(300);
 
 /// Each queue has its own connection, because the broker gives a connection one thread.
 pub(super) async fn drain(endpoint: &Endpoint, queues: &[String]) -> Result<(), Error> {
-    try_join_all(queues.iter().map(|queue| drain_one(endpoint, queue))).await.map(drop)
+    try_join_all(queues.iter().map(|queue| empty(endpoint, queue))).await.map(drop)
 }
 
-async fn drain_one(endpoint: &Endpoint, queue: &str) -> Result<(), Error> {
+/// Classic may pass over one of the queues that a wildcard covers, until the next subscription.
+async fn empty(endpoint: &Endpoint, queue: &str) -> Result<(), Error> {
+    while take_all(endpoint, queue).await? {}
+    Ok(())
+}
+
+/// Returns whether there was any message.
+async fn take_all(endpoint: &Endpoint, queue: &str) -> Result<bool, Error> {
     // Its reader keeps no bodies.
     let mut connection = Connection::open(endpoint, Purpose::Listen).await?;
     subscribe(&mut connection, queue, "client", None);
     let (mut receipts_due, mut unacknowledged, mut last) = (1_usize, 0, None);
+    let mut took_any = false;
     loop {
         let patience = match (&last, receipts_due) {
             (Some(_), _) => PAUSE,
@@ -39,10 +47,10 @@ async fn drain_one(endpoint: &Endpoint, queue: &str) -> Result<(), Error> {
                 receipts_due = receipts_due.saturating_sub(1)
             }
             Some(frame) if frame.command == "MESSAGE" => {
-                (last, unacknowledged) = (Some(frame), unacknowledged + 1);
+                (last, unacknowledged, took_any) = (Some(frame), unacknowledged + 1, true);
             }
             Some(frame) => return Err(explain(&frame, &format!("empty the queue `{queue}`"))),
-            None if last.is_none() => return Ok(()),
+            None if last.is_none() => return Ok(took_any),
             None => unacknowledged = ACK_EVERY,
         }
         // A wildcard covers several queues, and Classic applies an acknowledgement to only one.

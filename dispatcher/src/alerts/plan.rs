@@ -44,7 +44,8 @@ pub(super) async fn run(alerts: &Alerts, version: i64, job: Job) {
     let planner = alerts.clone();
     let planning = alerts.tasks.spawn(async move {
         let holder = job.holder.clone();
-        under_lease(&planner, version, &holder, plan(&planner, version, job, Stored::new())).await;
+        let planning = Box::pin(plan(&planner, version, job, Stored::new()));
+        under_lease(&planner, version, &holder, planning).await;
     });
     let _ = planning.await;
 }
@@ -78,7 +79,7 @@ impl Task for Recovery {
             let (alerts, holder) = (self.0.clone(), new_holder());
             if PLANNERS.lease(&alerts.db, version, &holder).try_acquire().await?.is_some() {
                 self.0.tasks.spawn_until_shutdown(async move {
-                    let resuming = resume(&alerts, version, holder.clone());
+                    let resuming = Box::pin(resume(&alerts, version, holder.clone()));
                     under_lease(&alerts, version, &holder, resuming).await;
                 });
             }

@@ -245,7 +245,7 @@ async fn many_people_and_a_detailed_area_make_a_small_page() {
     database.add_town([20_000, 0, 0]).await;
     let corner = |n: u32| {
         let (sin, cos) = (f64::from(n % 100_000) * std::f64::consts::TAU / 1e5).sin_cos();
-        let radius = if n.is_multiple_of(2) { 0.2 } else { 0.204 };
+        let radius = if n.is_multiple_of(2) { 0.2 } else { 0.202 };
         [CENTRE.1 + radius * cos, CENTRE.0 + radius * sin]
     };
     let mut alert = alert_at_centre("a");

@@ -34,7 +34,8 @@ async fn an_area_past_a_limit_is_refused_and_the_alert_stays_as_it_was() {
     assert_eq!(api.get("/v1/alerts").await.ok()["alerts"], json!([]));
 
     api.raise(&alert_at_centre("a")).await;
-    let cancel = api.post("/v1/alerts/a/cancel", &json!({"area": comb()})).await;
+    let cancel =
+        api.post("/v1/alerts/a/cancel", &json!({"reason": "all-clear", "area": comb()})).await;
     assert_too_large(&cancel, "", "the limit is 500");
     assert_eq!(api.sent("a").await["version"], 1);
 

@@ -33,9 +33,13 @@ async fn until_waiting_on_locks(site: &Site, count: i64) {
     .await;
 }
 
+fn all_clear() -> Value {
+    json!({"reason": "all-clear"})
+}
+
 async fn warn_and_cancel(api: &Api, id: &str) {
     api.raise(&alert_at_centre(id)).await;
-    api.post(&format!("/v1/alerts/{id}/cancel"), &json!({})).await.expect(202);
+    api.post(&format!("/v1/alerts/{id}/cancel"), &all_clear()).await.expect(202);
 }
 
 #[track_caller]
@@ -54,15 +58,15 @@ async fn requests_that_wait_on_locked_rows_give_up_and_hold_up_no_alert() {
     let db = holding(&site, lock).await;
 
     let (path, spanish) = (format!("/v1/subscribers/{}", resident(0)), json!({"language": "es"}));
-    let nothing = json!({});
+    let over = all_clear();
     let (edits, cancels, ()) = tokio::join!(
         join_all((0..15).map(|_| hailer.put(&path, &spanish))),
-        join_all((0..15).map(|_| hailer.post("/v1/alerts/locked/cancel", &nothing))),
+        join_all((0..15).map(|_| hailer.post("/v1/alerts/locked/cancel", &over))),
         async {
             until_waiting_on_locks(&site, 2).await;
             sender.raise(&alert_at_centre("urgent")).await;
             consumer.told("hailer.alert", "urgent", 3).await;
-            sender.post("/v1/alerts/urgent/cancel", &nothing).await.expect(202);
+            sender.post("/v1/alerts/urgent/cancel", &over).await.expect(202);
             hailer.get(&path).await.ok();
         }
     );
@@ -70,7 +74,7 @@ async fn requests_that_wait_on_locked_rows_give_up_and_hold_up_no_alert() {
     assert!(edits.iter().any(|reply| reply.text.contains("locked by an import or by plain SQL")));
     drop(db);
     hailer.put(&path, &spanish).await.ok();
-    hailer.post("/v1/alerts/locked/cancel", &nothing).await.expect(202);
+    hailer.post("/v1/alerts/locked/cancel", &over).await.expect(202);
 }
 
 #[tokio::test]
@@ -234,7 +238,7 @@ async fn an_inbox_follows_each_change_made_through_another_dispatcher() {
     assert_eq!(headlines(&first).await, ["Leave now"]);
     register(&site.hailer, "late", json!({"home": at(0.1)})).await;
     until("the alert to follow", async || headlines("late").await == ["Leave now"]).await;
-    site.hailer.post("/v1/alerts/a/cancel", &json!({})).await.ok();
+    site.hailer.post("/v1/alerts/a/cancel", &all_clear()).await.ok();
     assert!(headlines(&first).await.is_empty());
     other.get("/v1/subscribers/nobody/inbox").await.expect(404);
 }

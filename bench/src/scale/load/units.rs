@@ -19,9 +19,12 @@ pub(super) async fn answering_at_once(run: &ScaleRun<'_>) -> Result<()> {
         [ambulance]
         timeout = "1 h"
     };
-    let change = |config: &mut toml::Table| drop(config.insert("services".into(), patient.into()));
-    let trial = Trial::start_with(run, change).await?;
     // A drill keeps no unit busy, so these incidents are not drills.
+    let change = |config: &mut toml::Table| {
+        config["alerts"]["drills_only"] = false.into();
+        config.insert("services".into(), patient.into());
+    };
+    let trial = Trial::start_with(run, change).await?;
     for setup in &run.lab.setups {
         setup.live_destination(&["dispatch"], Fanout::Direct);
     }

@@ -110,7 +110,7 @@ pub(crate) async fn receive(
     let intake = Intake { cap: cap.reserved(), caller: caller.clone(), message, options, link, at };
     let taking = cap.tasks.spawn(async move {
         let family = (&intake.link, intake.namespace());
-        store::exclusively(&intake.cap, intake.options.door, family, intake.take()).await
+        store::exclusively(&intake.cap, intake.options.door, family, Box::pin(intake.take())).await
     });
     taking.await?
 }

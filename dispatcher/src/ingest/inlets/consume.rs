@@ -87,8 +87,8 @@ impl Consumer<'_> {
     async fn handle_patiently(&self, messages: &[Delivery]) -> Result<Vec<Rejection>> {
         let mut faults = 0;
         loop {
-            let handling =
-                AssertUnwindSafe(handle(self.inlets, self.inlet, messages)).catch_unwind();
+            let handling = AssertUnwindSafe(Box::pin(handle(self.inlets, self.inlet, messages)))
+                .catch_unwind();
             let problem = match handling.await {
                 Ok(Ok(rejections)) => return Ok(rejections),
                 Ok(Err(problem)) => problem,

@@ -85,7 +85,9 @@ impl Task for InletTask {
         if !self.stopping.run_until_cancelled(self.try_acquire()).await.unwrap_or(Ok(false))? {
             return Ok(POLL_EVERY);
         }
-        let reading = self.stopping.run_until_cancelled(self.lease.hold(self.read(has_tried)));
+        // Boxed, because each wrapper would put copies of this large future on the stack.
+        let reading = Box::pin(self.read(has_tried));
+        let reading = self.stopping.run_until_cancelled(self.lease.hold(reading));
         let ended = match AssertUnwindSafe(reading).catch_unwind().await {
             Ok(ended) => ended,
             Err(panic) => {

@@ -42,7 +42,7 @@ impl OperatorTokens {
                 let hashes = hashes.fetch_all(&self.db).await?;
                 (*self.hashes.write(), *read_at) = (hashes.into_iter().collect(), Some(began));
             }
-            sqlx::Result::Ok(self.hashes.read().contains(&hash))
+            sqlx::Result::<_>::Ok(self.hashes.read().contains(&hash))
         })
         .await
     }

@@ -21,7 +21,10 @@ pub(crate) struct Shed {
 
 impl Shed {
     pub fn new(metrics: &Metrics) -> Self {
-        let counts = metrics.add("shed", "Requests and connections turned away under load");
+        let counts: Family<Labels, Counter> =
+            metrics.add("shed", "Requests and connections turned away under load");
+        // An alarm would miss the first count of a series that appeared only with it.
+        drop(counts.get_or_create(&vec![("kind", "warnings".into())]));
         Self { counts, last_logged: Arc::default() }
     }
 

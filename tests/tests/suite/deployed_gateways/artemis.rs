@@ -93,6 +93,7 @@ impl Harness for At {
 async fn what_it_will_not_take_is_named_and_holds_up_nothing_else() {
     let server = artemis(
         "addressSettings.\"bare.#\".autoCreateQueues=false\n\
+         addressSettings.\"other.#\".autoCreateQueues=false\n\
          addressSettings.\"none.#\".autoCreateAddresses=false\n\
          addressSettings.\"none.#\".autoCreateQueues=false\n\
          addressSettings.\"*.dispatch.full\".maxSizeMessages=1\n\
@@ -102,11 +103,11 @@ async fn what_it_will_not_take_is_named_and_holds_up_nothing_else() {
     let database = Database::create().await;
     for (prefix, declare, text) in [
         ("bare", true, "AMQ339011"),
-        ("bare", false, "AMQ339011"),
+        ("other", false, "AMQ339011"),
         ("none", false, "does not exist"),
     ] {
         let mut channel = Channel::on(server.url());
-        channel.prefix = format!("{prefix}.{declare}");
+        channel.prefix = prefix.into();
         let inlet = "[inlets.in]\nkind = 'alerts'\naddress = 'inbound'";
         let config = format!("{}declare = {declare}\n{inlet}", channel.section("city"));
         let hailer = Hailer::prepare(database.url(), &config);

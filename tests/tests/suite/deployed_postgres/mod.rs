@@ -33,9 +33,11 @@ async fn logged(hailer: &Hailer, words: &str) {
     until(&format!("`{words}` in the log"), async || hailer.log().contains(words)).await;
 }
 
-/// Raises an alert, and gives everyone whom it was sent to.
+/// Raises an alert for the town, and gives everyone whom it was sent to.
 async fn warned(hailer: &Hailer, consumer: &Consumer, id: &str) -> BTreeSet<String> {
-    hailer.raise(&alert_at_centre(id)).await;
+    let mut alert = alert_at_centre(id);
+    alert["reach"] = "100 mi".into();
+    hailer.raise(&alert).await;
     let progress = hailer.sent(id).await;
     let confirmed = |tier| progress["brokers"]["city"][tier]["confirmed"].as_u64().unwrap_or(0);
     let count: u64 = ["high", "medium", "low"].map(confirmed).iter().sum();
