@@ -10,10 +10,10 @@ use_rabbitmq_4() {
 # test_clusters [NAME...]
 test_clusters() {
   local name filters=()
-  (($#)) || set -- kafka nats rabbitmq
+  (($#)) || set -- kafka nats rabbitmq postgres
   for name in "$@"; do
-    [[ $name =~ ^(kafka|nats|rabbitmq)$ ]] || die "no cluster is called '$name'; there are: kafka nats rabbitmq"
-    filters+=("$name::")
+    [[ $name =~ ^(kafka|nats|rabbitmq|postgres)$ ]] || die "no cluster is called '$name'; there are: kafka nats rabbitmq postgres"
+    if [[ $name != postgres ]]; then filters+=("$name::"); fi
   done
   cd "$root" || exit
   need_rust
@@ -21,6 +21,10 @@ test_clusters() {
   scripts/services install postgres "$@"
   export HAILER_CONSOLE=required
   cargo build --workspace --locked --all-targets
+  if [[ $* == *postgres* ]]; then
+    HAILER_FAULTS=whole scripts/test --test suite -- --nocapture --test-threads 1 deployed_postgres::failover::promotion
+  fi
+  ((${#filters[@]})) || return 0
   if [[ $* == *rabbitmq* ]]; then use_rabbitmq_4; fi
   # One cluster at a time, or they would measure each other.
   cargo test --workspace --locked --test clusters -- --nocapture --test-threads 1 "${filters[@]}"

@@ -14,6 +14,9 @@ use crate::platform::is_name;
 #[derive(Clone, Deserialize)]
 pub(crate) struct BrokerConfig {
     pub url: String,
+    /// The URL as it is written, if it names a file.
+    #[serde(skip)]
+    pub url_template: Option<String>,
     #[serde(default)]
     pub delivery: Mode,
     pub prefix: Option<String>,

@@ -23,6 +23,7 @@ mod priority;
 pub(crate) mod probe;
 mod read;
 pub(crate) mod receipts;
+mod rotation;
 mod run;
 pub(crate) mod run_people;
 pub(crate) mod runs;

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::addresses::{Addresses, Channel};
 use super::config::{BrokerConfig, FailoverConfig, Mode, Rate};
+use super::rotation::{self, RotatingPassword};
 use super::standing_test::StandingTestConfig;
 use crate::platform::problem::Result;
 use crate::registry::BrokerNames;
@@ -104,7 +105,11 @@ impl Outlet {
         in_use: impl Fn(Channel) -> bool,
         receipt_timeout: Span,
     ) -> anyhow::Result<Self> {
-        let broker = adapters.open(config.settings(name)?)?;
+        let settings = config.settings(name)?;
+        let broker = match &config.url_template {
+            Some(template) => Arc::new(RotatingPassword::new(template, adapters, settings)?),
+            None => adapters.open(settings)?,
+        };
         let lane = LaneSettings::new(name, config, broker.capabilities())?;
         Ok(Self {
             name: name.to_owned(),
@@ -158,9 +163,7 @@ impl Outlet {
 
     /// Tells two servers apart as far as their URLs do, whatever the account.
     fn server(&self) -> (&str, &str) {
-        let url = self.config.url.trim_end_matches('/');
-        let place = url.rsplit_once('@').or(url.split_once("://")).map_or(url, |(_, place)| place);
-        (self.broker.capabilities().kind, place)
+        (self.broker.capabilities().kind, rotation::place(&self.config.url))
     }
 }
 

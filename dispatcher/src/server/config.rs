@@ -78,16 +78,20 @@ impl Config {
             let line = 1 + before.unwrap_or_default().iter().filter(|byte| **byte == b'\n').count();
             anyhow!("line {line}: {}", error.message().trim())
         })?;
-        let url = table.get("database").and_then(|section| section.get("url")?.as_str());
-        let url_template = url.filter(|url| url.contains("${file:")).map(str::to_owned);
-        let mut settings = toml::Value::Table(table);
+        let mut settings = toml::Value::Table(table.clone());
         expand::all(&mut settings, "")?;
         let mut config: Self = serde_path_to_error::deserialize(settings)
             .map_err(|error| anyhow!("{}: {}", error.path(), error.inner().message().trim()))?;
         if config.database.url.is_none() {
             config.database.url = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty());
         }
-        config.database.url_template = url_template;
+        let template = |section: Option<&toml::Value>| {
+            section?.get("url")?.as_str().filter(|url| url.contains("${file:")).map(str::to_owned)
+        };
+        config.database.url_template = template(table.get("database"));
+        for (name, broker) in &mut config.brokers {
+            broker.url_template = template(table.get("brokers").and_then(|all| all.get(name)));
+        }
         config.adapters = adapters;
         config.check()?;
         Ok(config)

@@ -62,3 +62,34 @@ async fn a_message_larger_than_the_read_ahead_arrives() {
     server.up().await;
     a_large_message_arrives(&Channel::on(server.url())).await;
 }
+
+#[tokio::test]
+async fn a_password_in_a_file_is_rotated_without_a_restart() {
+    let mut server = Server::prepare(Kind::Nats);
+    let require = |server: &Server, password: &str| {
+        server
+            .write("extra.conf", &format!("authorization {{ user: city, password: {password} }}"));
+    };
+    require(&server, "first");
+    server.up().await;
+    let (channel, database) = (Channel::on(server.url()), Database::create().await);
+    let url = server.url().replace("://", "://city:${file:password}@");
+    let mut hailer =
+        Hailer::prepare(database.url(), &(channel.section_by_way_of("city", &url) + INLET));
+    hailer.write("password", "first");
+    hailer.up().await;
+    database.add_town([1, 0, 0]).await;
+
+    // The file changes first, and the server only at its second restart.
+    hailer.write("password", "second");
+    for password in ["first", "second"] {
+        server.stop().await;
+        hailer.get_until("/v1/inlets", |list| list["inlets"][0]["up"] == false).await;
+        require(&server, password);
+        server.up().await;
+        hailer.raise(&alert_at_centre(password)).await;
+        assert_eq!(hailer.sent(password).await["brokers"]["city"]["high"]["confirmed"], 1);
+        hailer.get_until("/v1/inlets", |list| list["inlets"][0]["up"] == true).await;
+        assert_eq!(hailer.log().contains("in its file has changed"), password == "second");
+    }
+}
