@@ -102,6 +102,7 @@ impl Draft {
     ) -> Result<Self> {
         caller.needs_to_send(request.alert.drill)?;
         alerts.lanes.check_allowed(request.alert.drill)?;
+        alerts.database.refuse_if_commits_hang().await?;
         let _priority = alerts.priority.begin();
         if request.alert.id.replace(id.clone()).is_some_and(|own| own != *id) {
             return Err(Problem::invalid("id", "differs from the id in the path"));
@@ -161,7 +162,8 @@ impl Draft {
             held: held.as_ref(),
         };
         let incident = checked.incident_request()?.filter(|_| held.is_none());
-        let key = db::with_timeout(async {
+        let mut is_in_doubt = false;
+        let storing = db::with_timeout(async {
             let key = version.insert(alerts, &mut transaction).await?;
             if held.is_none() {
                 alerts.outbox.add_version(&mut transaction, key).await?;
@@ -175,10 +177,17 @@ impl Draft {
                 detail["exempt"] = self.is_preapproved.into();
             }
             audit::record(&mut *transaction, caller, action, &job.alert, detail).await?;
+            is_in_doubt = true;
             transaction.commit().await?;
             Result::<_>::Ok(key)
-        })
-        .await?;
+        });
+        let key =
+            storing.await.map_err(|problem| match is_in_doubt && problem.says_to_retry() {
+                true => {
+                    after_storing(&job.alert, "may have been stored, and may yet be sent", problem)
+                }
+                false => problem,
+            })?;
         tracing::info!(alert = ?job.alert, version = number, held = held.is_some(), "accepted");
         if held.is_none() {
             tokio::join!(
@@ -188,6 +197,12 @@ impl Draft {
         }
         Ok(())
     }
+}
+
+/// A failure that must not be taken for a refusal, or the alert would be raised twice.
+pub(super) fn after_storing(id: &str, fate: &str, problem: Problem) -> Problem {
+    let detail = format!("`{id}` {fate}. Repeat the request only with that id. Cause: {problem}");
+    Problem { detail, ..problem }
 }
 
 /// Accepts a new alert. It returns once the whole audience is stored; sending has begun by then.

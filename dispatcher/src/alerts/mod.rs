@@ -73,6 +73,7 @@ use crate::registry::Registry;
 
 #[derive(Clone)]
 pub(crate) struct Alerts {
+    database: crate::platform::db::Database,
     db: PgPool,
     reserved_db: PgPool,
     signals: Signals,
@@ -106,6 +107,7 @@ impl Alerts {
         let (config, registry) = (config.clone(), registry.clone());
         let (lanes, incidents) = (lanes.clone(), incidents.clone());
         Self {
+            database: platform.database.clone(),
             db,
             reserved_db,
             signals,

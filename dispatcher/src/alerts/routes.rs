@@ -40,7 +40,9 @@ pub(crate) type Answer = Result<(StatusCode, ETag, Json<Progress>)>;
 
 pub(crate) async fn answer(alerts: &Alerts, accepted: Accepted) -> Answer {
     let status = if accepted.is_new { StatusCode::ACCEPTED } else { StatusCode::OK };
-    let progress = progress::of(&alerts.reserved(), accepted.id.as_str()).await?;
+    let (id, fate) = (accepted.id.as_str(), "is stored as asked, but its progress cannot be read");
+    let progress = progress::of(&alerts.reserved(), id).await;
+    let progress = progress.map_err(|problem| super::accept::after_storing(id, fate, problem))?;
     Ok((status, progress.etag(), Json(progress)))
 }
 

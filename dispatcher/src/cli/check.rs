@@ -74,8 +74,14 @@ async fn check_all(
         .feeds
         .iter()
         .map(async |(name, feed)| (format!("feeds.{name}"), feeds::check(name, feed).await));
-    let (database, brokers, feeds) =
-        tokio::join!(db::check::run(&config.database), join_all(probes), join_all(fetches));
+    let (database, brokers, feeds) = tokio::join!(
+        db::check::run(
+            &config.database,
+            crate::platform::Platform::connections_kept(config.brokers.len())
+        ),
+        join_all(probes),
+        join_all(fetches)
+    );
     let mut findings =
         vec![("database".to_owned(), database), ("http".into(), http_settings(config).await)];
     // After the probes, which declare what an inlet may need.

@@ -62,6 +62,12 @@ pub(crate) struct Platform {
 }
 
 impl Platform {
+    /// How many connections are always open: those for warnings, the mirror and the lanes, two for
+    /// other work, and one each to listen and to watch the primary.
+    pub fn connections_kept(brokers: usize) -> u32 {
+        CONNECTIONS_FOR_WARNINGS + 1 + 2 * brokers.max(1) as u32 + 2 + 2
+    }
+
     /// `connections` is the size of the pool for requests and background work.
     pub fn new(
         database: Database,

@@ -48,7 +48,8 @@ impl Service {
             config.brokers.insert(EMBEDDED.into(), start_embedded_broker(http.address.port())?);
         }
 
-        let database = Database::open(&config.database, &database_url).await?;
+        let kept = Platform::connections_kept(config.brokers.len());
+        let database = Database::open(&config.database, &database_url, kept).await?;
         let platform = Platform::new(
             database.clone(),
             config.database.max_connections,

@@ -67,7 +67,7 @@ async fn healthz() -> Json<Value> {
 #[utoipa::path(get, path = "/readyz", tag = "status", responses((status = 200)))]
 async fn readyz(State(monitor): State<Arc<Monitor>>) -> Result<Json<Value>> {
     let platform = &monitor.features.platform;
-    db::ping(&platform.reserved_db).await?;
+    db::ping(&platform.reserved_db).await.map_err(|problem| platform.database.explain(problem))?;
     if monitor.features.registry.mirror.is_far_behind() {
         let detail = "the registry has changed much and is being read again, so alerts would wait";
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail));
@@ -129,7 +129,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
     // If the mirror is panicking, catching up would panic here too and hide the status that reports
     // it.
     if !tasks.iter().any(|task| task.blocks_readiness) {
-        registry.mirror.catch_up().await?;
+        registry.mirror.catch_up().await.map_err(|problem| platform.database.explain(problem))?;
     }
     let brokers = health::of_brokers(lanes).await?;
     let standing_tests = standing_test::all(lanes, &platform.db).await?;

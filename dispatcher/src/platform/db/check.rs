@@ -4,9 +4,9 @@
 use anyhow::{Context, anyhow, ensure};
 use sqlx::{Connection, PgConnection};
 
-use super::{DatabaseConfig, TIMEOUT, hosts, primary, tables};
+use super::{DatabaseConfig, TIMEOUT, hosts, primary, room, tables};
 
-pub(crate) async fn run(config: &DatabaseConfig) -> anyhow::Result<String> {
+pub(crate) async fn run(config: &DatabaseConfig, connections: u32) -> anyhow::Result<String> {
     let Some(url) = &config.url else {
         super::private::find_binaries()?;
         return Ok("none is configured, so `serve` runs a private Postgres".into());
@@ -16,6 +16,12 @@ pub(crate) async fn run(config: &DatabaseConfig) -> anyhow::Result<String> {
     let host = hosts::name(&primary.options);
     let version: String =
         sqlx::query_scalar("SHOW server_version").fetch_one(&mut connection).await?;
+    // Beside a running dispatcher, the trial could take connections that it needs.
+    let is_in_use = "SELECT EXISTS (SELECT FROM pg_stat_activity
+                     WHERE datname = current_database() AND query LIKE 'LISTEN%')";
+    if !sqlx::query_scalar::<_, bool>(is_in_use).fetch_one(&mut connection).await? {
+        room::check(&primary.options, connections).await?;
+    }
     let tables = tokio::time::timeout(3 * TIMEOUT, try_tables(&mut connection, schema));
     let tables = tables.await.map_err(|_| anyhow!("the database at {host} does not answer"))??;
     Ok(format!("Postgres {version} at {host} accepted the connection, and {tables}"))

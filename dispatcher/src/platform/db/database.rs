@@ -8,8 +8,10 @@ use parking_lot::Mutex;
 use sqlx::PgPool;
 use sqlx::postgres::PgConnectOptions;
 
+use super::fault::Outage;
 use super::watch::{Watch, WatchTask};
-use super::{DatabaseConfig, PoolSettings, TIMEOUT, hosts, primary, session, tables};
+use super::{DatabaseConfig, PoolSettings, TIMEOUT, hosts, primary, room, session, tables};
+use crate::platform::problem::{Problem, Result};
 use crate::platform::tasks::{TaskOptions, Tasks};
 
 /// How long a starting dispatcher waits for the database, which often starts together with it.
@@ -22,6 +24,7 @@ pub(crate) struct Database {
     installation: Arc<str>,
     pools: Arc<Mutex<Pools>>,
     watch: Arc<tokio::sync::Mutex<Watch>>,
+    outage: tokio::sync::watch::Receiver<Option<Outage>>,
 }
 
 /// Every pool, and where their new connections go.
@@ -38,8 +41,9 @@ impl Pools {
 }
 
 impl Database {
-    /// Waits a while for the primary among the hosts of `url`, and runs the migrations.
-    pub async fn open(config: &DatabaseConfig, url: &str) -> anyhow::Result<Self> {
+    /// Waits a while for the primary among the hosts of `url`, and runs the migrations. It fails
+    /// unless `needed` connections can be open at once.
+    pub async fn open(config: &DatabaseConfig, url: &str, needed: u32) -> anyhow::Result<Self> {
         let (hosts, schema) = (hosts::read(config, url)?, config.schema.as_deref());
         let began = Instant::now();
         let (primary, mut connection) = (|| primary::find(&hosts, schema, None, TIMEOUT))
@@ -47,11 +51,14 @@ impl Database {
             .when(|faults| faults.is_transient() && began.elapsed() < WAIT_AT_START)
             .notify(|faults, _| tracing::warn!("waiting for the database: {faults}"))
             .await?;
+        room::check(&primary.options, needed).await?;
         let installation: Arc<str> =
             tables::migrate(&mut connection, schema, i64::MAX).await?.into();
         let pools = Pools { options: primary.options.clone(), all: Vec::new() };
         let pools = Arc::new(Mutex::new(pools));
+        let (outages, outage) = tokio::sync::watch::channel(None);
         let watch = Watch {
+            outages,
             config: config.clone(),
             installation: installation.clone(),
             pools: pools.clone(),
@@ -61,12 +68,34 @@ impl Database {
             stranded: Vec::new(),
         };
         let watch = Arc::new(tokio::sync::Mutex::new(watch));
-        Ok(Self { schema: config.schema.clone(), installation, pools, watch })
+        Ok(Self { schema: config.schema.clone(), installation, pools, watch, outage })
     }
 
     /// The id that all dispatchers on this database share.
     pub fn installation(&self) -> &str {
         &self.installation
+    }
+
+    /// While no host can be used, gives that as the cause of a request's 503.
+    pub fn explain(&self, problem: Problem) -> Problem {
+        match &*self.outage.borrow() {
+            Some(outage) if problem.says_to_retry() => Problem::unavailable(&outage.cause),
+            _ => problem,
+        }
+    }
+
+    /// Fails if a commit is known to hang. It would take effect later, unseen by whoever asked.
+    pub async fn refuse_if_commits_hang(&self) -> Result<()> {
+        let hang = |outage: &Option<Outage>| outage.as_ref().is_some_and(|it| it.commits_hang);
+        let mut outage = self.outage.clone();
+        // The standby may be back, and not have been seen yet.
+        let _ = tokio::time::timeout(Duration::from_secs(2), outage.wait_for(|it| !hang(it))).await;
+        match &*outage.borrow() {
+            Some(Outage { cause, commits_hang: true }) => {
+                Err(Problem::unavailable(format!("nothing was stored, because {cause}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A pool of up to `size` connections. It lasts until [`close`](Self::close), so make it once.
@@ -84,6 +113,9 @@ impl Database {
         let mut pools = self.pools.lock();
         let pool = session::pool_options(size, self.schema.clone(), settings)
             .min_connections(kept_open)
+            // One that was closed for its age might not be had again.
+            .max_lifetime((kept_open < size).then_some(Duration::from_secs(30 * 60)))
+            .idle_timeout((kept_open < size).then_some(Duration::from_secs(10 * 60)))
             .connect_lazy_with(pools.options.clone());
         pools.all.push(pool.clone());
         pool

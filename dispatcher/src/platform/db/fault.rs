@@ -66,6 +66,22 @@ impl NoPrimary {
     pub fn is_transient(&self) -> bool {
         self.0.iter().any(|(_, fault)| fault.is_transient())
     }
+
+    pub fn outage(&self) -> Outage {
+        let commits_hang = self.0.iter().any(|(_, fault)| matches!(fault, Fault::NoStandby));
+        let cause = match commits_hang {
+            true => Fault::NoStandby.to_string(),
+            false => "no host in `database.url` takes writes, and the log says why of each".into(),
+        };
+        Outage { cause, commits_hang }
+    }
+}
+
+/// What any client may be told while no host can be used. It names no host or account.
+pub(super) struct Outage {
+    pub cause: String,
+    /// The primary takes writes, but confirms none.
+    pub commits_hang: bool,
 }
 
 impl fmt::Display for NoPrimary {

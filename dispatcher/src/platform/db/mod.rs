@@ -7,6 +7,7 @@ mod fault;
 mod hosts;
 mod primary;
 pub(crate) mod private;
+mod room;
 mod session;
 mod sockets;
 mod tables;

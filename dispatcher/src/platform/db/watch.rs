@@ -11,7 +11,7 @@ use sqlx::{Connection, PgConnection};
 use tokio::time::timeout;
 
 use super::database::Pools;
-use super::fault::Fault;
+use super::fault::{Fault, NoPrimary, Outage};
 use super::primary::{self, Primary};
 use super::sockets::{self, Socket};
 use super::{DatabaseConfig, hosts, tables};
@@ -34,6 +34,7 @@ pub(super) struct Watch {
     pub connection: Option<PgConnection>,
     /// The connections that were open at that fault, if the server did not close them.
     pub stranded: Vec<Socket>,
+    pub outages: tokio::sync::watch::Sender<Option<Outage>>,
 }
 
 pub(super) struct WatchTask(pub Arc<tokio::sync::Mutex<Watch>>);
@@ -43,10 +44,14 @@ impl Task for WatchTask {
         let mut watch = self.0.lock().await;
         watch.probe().await;
         let mut outcome = watch.follow_url().await;
+        let mut outage = None;
         if watch.connection.is_none() {
             let url = watch.url.clone();
-            outcome = watch.connect(url).await.and(outcome);
+            let found = watch.connect(url).await;
+            outage = found.as_ref().err().and_then(|it| it.downcast_ref()).map(NoPrimary::outage);
+            outcome = found.and(outcome);
         }
+        watch.outages.send_replace(outage);
         let failed = |error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, format!("{error:#}"));
         outcome.map(|()| EVERY).map_err(failed)
     }

@@ -31,6 +31,7 @@ use crate::platform::Platform;
 use crate::platform::access::operators::OperatorTokens;
 use crate::platform::access::tokens::Authenticator;
 use crate::platform::access::{Caller, bearer_token};
+use crate::platform::db::Database;
 use crate::platform::priority::PriorityGate;
 use crate::platform::problem::{Problem, Result};
 use crate::platform::turns::Turns;
@@ -55,6 +56,7 @@ pub(crate) struct Admission {
     /// It has connections that the other cannot take.
     warnings_authenticator: Authenticator,
     operators: OperatorTokens,
+    database: Database,
     queues: Mutex<HashMap<(Class, Party), Arc<Queue>>>,
     /// For warnings, and then for each party.
     budgets: [Budget; 4],
@@ -103,6 +105,7 @@ impl Admission {
         Self {
             warnings_authenticator: authenticator.on(&platform.reserved_db),
             operators: OperatorTokens::new(&platform.reserved_db),
+            database: platform.database.clone(),
             authenticator,
             queues: Mutex::default(),
             budgets: [SMALL_BODY_LIMIT, 64 << 10, 64 << 10, 16 << 10].map(Budget::new),
@@ -126,7 +129,9 @@ impl Admission {
         };
         let (party, token) = match identifying.await {
             Ok(who) => who,
-            Err(problem) => return refuse(&head, body, problem.into_response()),
+            Err(problem) => {
+                return refuse(&head, body, self.database.explain(problem).into_response());
+            }
         };
         // Those who may not send get their 403 without touching what is kept for warnings.
         let is_warning = route.class == Class::Warning && party == Party::Operators;

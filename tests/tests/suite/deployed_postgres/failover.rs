@@ -183,22 +183,23 @@ async fn an_address_that_leads_to_a_standby_for_a_while() {
 }
 
 #[tokio::test]
-async fn alerts_wait_for_a_lost_standby_and_readiness_says_so() {
+async fn alerts_are_refused_while_the_standby_is_lost_and_readiness_says_so() {
     let mut cluster = Cluster::start().await;
     let hailer = cluster.dispatcher(cluster.database.url()).await;
     cluster.database.add_town([3, 2, 1]).await;
 
     cluster.standby.server.kill().await;
-    let while_it_is_away = async {
-        cluster.alert_waits_for_the_standby().await;
-        logged(&hailer, "wait for a synchronous standby").await;
-        let (ready, (ok, detail)) = tokio::join!(hailer.get("/readyz"), check(&hailer));
-        assert_eq!(ready.status, 503);
-        assert!(!ok && detail.contains("synchronous standby"), "{detail}");
-        assert!(cluster.consumer.heard().is_empty(), "what a promotion could undo was sent");
-        cluster.standby.up().await;
-    };
-    tokio::join!(raise_until_accepted(&hailer, "flood"), while_it_is_away);
+    logged(&hailer, "cannot use the database").await;
+    let alert = alert_at_centre("refused");
+    let (ready, raised, (ok, detail)) =
+        tokio::join!(hailer.get("/readyz"), hailer.post("/v1/alerts", &alert), check(&hailer));
+    assert!(!ok && detail.contains("synchronous standby"), "{detail}");
+    assert!(ready.expect(503)["detail"].to_string().contains("synchronous standby"), "{ready:?}");
+    assert!(raised.expect(503)["detail"].to_string().contains("nothing was stored"), "{raised:?}");
+
+    cluster.standby.up().await;
+    raise_until_accepted(&hailer, "flood").await;
+    hailer.get("/v1/alerts/refused").await.expect(404);
     assert_told_once(&hailer, &cluster.consumer, "flood", 6).await;
     hailer.get_until("/readyz", |ready| ready.get("failing_tasks").is_none()).await;
 }
@@ -214,9 +215,13 @@ async fn a_commit_in_doubt_is_sent_once_and_the_former_primary_is_not_used() {
     let alert = alert_at_centre("flood");
     let (reply, ()) = tokio::join!(hailer.post("/v1/alerts", &alert), async {
         cluster.alert_waits_for_the_standby().await;
+        assert!(cluster.consumer.heard().is_empty(), "what a promotion could undo was sent");
         cluster.primary.kill().await;
     });
-    reply.expect(503);
+    let detail = reply.expect(503)["detail"].to_string();
+    assert!(detail.contains("`flood` may have been stored, and may yet be sent"), "{detail}");
+    let says_why = async || hailer.get("/v1/status").await.text.contains("takes writes");
+    until("the status to give the cause", says_why).await;
     cluster.standby.server.thaw().await;
     cluster.standby.promote().await;
     raise_until_accepted(&hailer, "flood").await;

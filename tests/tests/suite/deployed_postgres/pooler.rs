@@ -54,3 +54,11 @@ async fn a_login_that_it_refuses_is_explained() {
         assert_refused(Hailer::prepare(&url, ""), words).await;
     }
 }
+
+#[tokio::test]
+async fn a_pool_that_is_too_small_to_send_on_is_refused() {
+    let database = Database::create().await;
+    let pooler = PgBouncer::start(database.url(), "default_pool_size = 10").await;
+    let words = "gave only 10 connections, and a dispatcher keeps 13 open";
+    assert_refused(Hailer::prepare(pooler.url(), ""), words).await;
+}
