@@ -159,7 +159,7 @@ fn string(text: &str) -> (&str, bool) {
 fn over_budget() -> Error {
     Error::too_large(
         "too many values: up to here they would take 40 MiB of memory, which is the limit for one \
-         JSON document",
+         JSON document; send fewer at once, or simplify the area",
     )
 }
 

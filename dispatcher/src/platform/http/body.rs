@@ -21,6 +21,7 @@ pub(crate) const BODY_LIMIT: usize = 16 << 20;
 const LEAST_PACE: Pace = Pace { bytes: 1 << 10, every: Duration::from_secs(20) };
 /// While another body waits for the room that this one takes.
 const CONTESTED_PACE: Pace = Pace { bytes: 64 << 10, every: Duration::from_secs(1) };
+const DISCARDED_PER_S: f64 = (2 * BODY_LIMIT) as f64;
 const ROOM_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// So many bytes, or the rest of the body, must come in this time.
@@ -122,11 +123,18 @@ impl Budget {
 
 /// Reads on for a moment after a refusal. Many clients look at the response only once they have sent
 /// the whole body, and would otherwise see just a connection reset.
-pub(super) fn discard(body: BodyDataStream) {
-    if !body.is_end_stream() {
-        let rest = body.take_while(|part| std::future::ready(part.is_ok())).count();
-        tokio::spawn(timeout(Duration::from_secs(2), rest));
+pub(super) fn discard(mut body: BodyDataStream) {
+    if body.is_end_stream() {
+        return;
     }
+    tokio::spawn(timeout(Duration::from_secs(2), async move {
+        // At full speed, a few who are refused over and over would take a processor.
+        let mut due = Instant::now();
+        while let Some(Ok(part)) = body.next().await {
+            due += Duration::from_secs_f64(part.len() as f64 / DISCARDED_PER_S);
+            tokio::time::sleep_until(due).await;
+        }
+    }));
 }
 
 #[cfg(test)]

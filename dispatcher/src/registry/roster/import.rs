@@ -60,6 +60,8 @@ pub(super) async fn import(
     if query.sync {
         sync::remove_absent(&mut db, &mut reader, last_key, &mut report).await?;
     }
+    // It holds every id, and a second mirror may be next.
+    drop(reader);
     if query.dry_run {
         db.rollback().await?;
         return Ok(report);

@@ -13,7 +13,8 @@ use crate::platform::problem::Result;
 use crate::registry::positions::MAX_CLOCK_SKEW;
 use crate::registry::{Registry, scopes};
 
-const BATCH_ROWS: usize = 20_000;
+/// About six batches are in memory at once, at over a kilobyte for each row.
+const BATCH_ROWS: usize = 5_000;
 
 #[derive(Default)]
 pub(super) struct Batch {
