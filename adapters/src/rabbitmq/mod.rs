@@ -54,7 +54,9 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
             "the exchange and the virtual host may each have at most 255 bytes",
         ));
     }
-    let heartbeat_s = endpoint.option("heartbeat", "a whole number of seconds")?.unwrap_or(30);
+    // A silent server is given up after two of these: sooner, if another can take its place.
+    let usual_s = if endpoint.hosts().len() > 1 { 3 } else { 30 };
+    let heartbeat_s = endpoint.option("heartbeat", "a whole number of seconds")?.unwrap_or(usual_s);
     let queue_type = endpoint.option("queue_type", "`quorum` or `classic`")?;
     Ok(Arc::new(RabbitMq {
         queue_type: queue_type.unwrap_or(QueueType::Quorum),

@@ -4,6 +4,15 @@ use lapin::{BasicProperties, Connection, ConnectionProperties};
 
 use crate::loss::{How, Trial, first_success};
 
+/// Each try has its own channel, because one that has met a frozen leader is stuck for a minute.
+async fn is_taken(client: &Connection, key: &str) -> lapin::Result<bool> {
+    let channel = client.create_channel().await?;
+    channel.confirm_select(ConfirmSelectOptions::default()).await?;
+    let (options, properties) = (BasicPublishOptions::default(), BasicProperties::default());
+    let sent = channel.basic_publish("hailer".into(), key.into(), options, b"", properties);
+    Ok(sent.await?.await?.is_ack())
+}
+
 /// The consumer's queue is declared by the adapter, as an inlet's is. So this also shows that such a
 /// queue outlasts its node.
 #[tokio::test(flavor = "multi_thread")]
@@ -25,21 +34,9 @@ async fn losing_a_node_loses_nobody() {
             let client =
                 Connection::connect(cluster.nodes[other].url(), ConnectionProperties::default());
             let client = client.await.unwrap();
-            let channel = client.create_channel().await.unwrap();
-            channel.confirm_select(ConfirmSelectOptions::default()).await.unwrap();
             let key = format!("{}.alerts.low.probe", trial.channel.prefix);
-            let recovery = first_success(|| async {
-                let (options, properties) =
-                    (BasicPublishOptions::default(), BasicProperties::default());
-                let sent = channel.basic_publish(
-                    "hailer".into(),
-                    key.as_str().into(),
-                    options,
-                    b"",
-                    properties,
-                );
-                async { sent.await?.await }.await.is_ok_and(|answer| answer.is_ack())
-            });
+            let recovery =
+                first_success(|| async { is_taken(&client, &key).await.unwrap_or(false) });
             let url = cluster.url(if is_connected { lost } else { other });
             let log = trial.run((&cluster.nodes[lost], role, how), &url, recovery).await;
             assert!(!is_connected || log.contains("Its messages wait"), "{log}");
