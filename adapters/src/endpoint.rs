@@ -180,6 +180,11 @@ impl Endpoint {
         hosts
     }
 
+    /// Whether another host can take the place of one that fails.
+    pub fn has_several_hosts(&self) -> bool {
+        self.hosts.len() > 1
+    }
+
     /// A name for this client, to show to the broker's operator.
     pub fn client_name(&self) -> String {
         let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };

@@ -55,7 +55,7 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
         ));
     }
     // A silent server is given up after two of these: sooner, if another can take its place.
-    let usual_s = if endpoint.hosts().len() > 1 { 3 } else { 30 };
+    let usual_s = if endpoint.has_several_hosts() { 3 } else { 30 };
     let heartbeat_s = endpoint.option("heartbeat", "a whole number of seconds")?.unwrap_or(usual_s);
     let queue_type = endpoint.option("queue_type", "`quorum` or `classic`")?;
     Ok(Arc::new(RabbitMq {
