@@ -21,6 +21,7 @@ pub(super) struct Connection {
     pub exchange: String,
     /// It holds back only a connection for listening.
     pub read_ahead: Arc<ReadAhead>,
+    pub has_other_hosts: bool,
     declare: bool,
     /// Declared before `client`, so that the socket is closed before lapin's drop can send what is
     /// queued.
@@ -78,6 +79,7 @@ impl Connection {
         Ok(Self {
             exchange: broker.exchange.clone(),
             read_ahead,
+            has_other_hosts: endpoint.has_several_hosts(),
             declare: endpoint.declare,
             _shutdown_guard: shutdown_guard,
             client,

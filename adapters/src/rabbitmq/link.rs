@@ -1,11 +1,13 @@
 //! Publishing, with each return matched to its own message.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, FuturesOrdered};
 use lapin::options::BasicPublishOptions;
 use lapin::{BasicProperties, Channel, Confirmation, Event};
+use tokio::time::{Instant, MissedTickBehavior};
 
 use super::connection::{Connection, explain};
 use super::{SHORT_BYTES, SYNTAX};
@@ -13,6 +15,10 @@ use crate::link::{Answers, Outbox};
 use crate::{CONTENT_TYPE, Error, ErrorKind, Message, Outcome};
 
 const PERSISTENT: u8 = 2;
+/// In a cluster, a channel that has sent to a queue's leader just as that fell silent is stuck for a
+/// minute, long after another has been elected. So one that confirms nothing for this long is
+/// replaced. Each further one gets twice as long, in case the broker is only slow.
+const STUCK_AFTER: Duration = Duration::from_secs(4);
 
 /// A message that awaits its confirmation.
 struct Sent {
@@ -45,11 +51,16 @@ pub(super) async fn drive(
             answers.give(ticket, Outcome::Retry(error.clone()));
         }
     };
+    let (mut patience, mut moved_at) = (STUCK_AFTER, Instant::now());
+    let mut review = tokio::time::interval(STUCK_AFTER / 16);
+    review.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
+        let may_be_stuck = connection.has_other_hosts && !sent.is_empty();
         tokio::select! {
             biased;
             Some(confirmation) = confirmations.next() => match confirmation {
                 Ok::<Confirmation, lapin::Error>(confirmation) => {
+                    (patience, moved_at) = (STUCK_AFTER, Instant::now());
                     let taken = confirmation.is_ack();
                     if let Some(message) = confirmation.take_message() {
                         let id = message.properties.message_id().as_ref().map(ToString::to_string);
@@ -83,13 +94,23 @@ pub(super) async fn drive(
             event = events.next() => match event {
                 // During a resource alarm the broker stops reading, and gives no other sign.
                 Some(Event::ConnectionBlocked(why)) => retry_all(&mut sent, blocked.insert(Error::full(format!("resource alarm: {why}")))),
-                Some(Event::ConnectionUnblocked) => blocked = None,
+                Some(Event::ConnectionUnblocked) => (blocked, moved_at) = (None, Instant::now()),
                 Some(Event::Error(cause)) if !cause.is_amqp_soft_error() => return Err(explain(&cause, &action)),
                 Some(_) => {}
                 None => return Err(Error::lost("the broker closed it")),
             },
+            _ = review.tick(), if may_be_stuck && blocked.is_none() => if moved_at.elapsed() > patience {
+                let cause = format!("nothing was confirmed for {patience:?}, as when a queue has lost its leader");
+                retry_all(&mut sent, &Error::new(ErrorKind::Unreachable, cause));
+                (confirmations, sent, returned) = Default::default();
+                channel = connection.confirming_channel().await?;
+                patience *= 2;
+            },
             messages = outbox.recv() => {
                 let Some(messages) = messages else { return Ok(()) };
+                if sent.is_empty() {
+                    moved_at = Instant::now();
+                }
                 for message in messages {
                     match (&blocked, routing_key(&message)) {
                         (_, Err(why)) => answers.give(message.ticket, Outcome::Refused(why)),
