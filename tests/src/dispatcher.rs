@@ -178,6 +178,13 @@ impl Hailer {
         run(&mut self.command(arguments)).await
     }
 
+    /// What `hailer check` says of `name`, such as `brokers.city`.
+    pub async fn checked(&self, name: &str) -> serde_json::Value {
+        let report = self.cli(&["check", "--config", "hailer.toml", "--json"]).await.json();
+        let found = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
+        found.unwrap_or_else(|| panic!("{name} was not checked: {report}")).clone()
+    }
+
     fn signal(&self, how: Signal) {
         signal(self.pid() as i32, how);
     }

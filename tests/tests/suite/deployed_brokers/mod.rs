@@ -24,16 +24,9 @@ fn sized(ticket: u64, to: &Arc<Destination>, bytes: usize) -> Message {
     message
 }
 
-/// What `hailer check` says of `name`.
-async fn check(hailer: &Hailer, name: &str) -> Value {
-    let report = hailer.cli(&["check", "--config", "hailer.toml", "--json"]).await.json();
-    let mut checks = report["checks"].as_array().unwrap().iter();
-    checks.find(|check| check["name"] == name).unwrap_or_else(|| panic!("{report}")).clone()
-}
-
 /// The warnings of a check that passed.
 async fn warnings(hailer: &Hailer, name: &str) -> String {
-    let check = check(hailer, name).await;
+    let check = hailer.checked(name).await;
     assert_eq!(check["ok"], true, "{check}");
     check["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
 }

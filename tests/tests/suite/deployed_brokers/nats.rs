@@ -12,7 +12,7 @@ async fn an_account_that_requires_max_bytes_works_by_a_setting() {
     server.up().await;
     let (channel, database) = (Channel::on(server.url()), Database::create().await);
     let without =
-        check(&Hailer::prepare(database.url(), &channel.section("city")), "brokers.city").await;
+        Hailer::prepare(database.url(), &channel.section("city")).checked("brokers.city").await;
     assert!(
         without["ok"] == false && without["detail"].to_string().contains("set `max_bytes`"),
         "{without}"

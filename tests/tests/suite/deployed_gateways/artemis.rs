@@ -23,7 +23,7 @@ async fn a_stock_server_delivers_and_feeds_inlets() {
     database.add_town([150, 100, 50]).await;
     all_are_listening(hailer).await;
     for name in ["brokers.city", "inlets.in", "inlets.at"] {
-        let check = checked(hailer, name).await;
+        let check = hailer.checked(name).await;
         assert_eq!(check["ok"], true, "{check}");
     }
 
@@ -111,9 +111,9 @@ async fn what_it_will_not_take_is_named_and_holds_up_nothing_else() {
         let inlet = "[inlets.in]\nkind = 'alerts'\naddress = 'inbound'";
         let config = format!("{}declare = {declare}\n{inlet}", channel.section("city"));
         let hailer = Hailer::prepare(database.url(), &config);
-        let check = checked(&hailer, "brokers.city").await;
+        let check = hailer.checked("brokers.city").await;
         assert!(check["ok"] == false && check["detail"].to_string().contains(text), "{check}");
-        assert_eq!(checked(&hailer, "inlets.in").await["ok"], false);
+        assert_eq!(hailer.checked("inlets.in").await["ok"], false);
     }
 
     let channel = Channel::on(server.url());

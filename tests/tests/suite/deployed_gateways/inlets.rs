@@ -71,8 +71,8 @@ async fn a_message_that_is_too_large_is_set_aside_unread() {
         let (broker, to) =
             (site.channel.broker(), site.channel.destination(&["in"], Fanout::Batch));
         all_are_listening(&site.hailer).await;
-        assert_eq!(checked(&site.hailer, "inlets.in").await["warnings"], json!([]));
-        assert_eq!(checked(&site.hailer, "inlets.in").await["ok"], true);
+        assert_eq!(site.hailer.checked("inlets.in").await["warnings"], json!([]));
+        assert_eq!(site.hailer.checked("inlets.in").await["ok"], true);
         publish(&*broker, &to, "", &["x".repeat(17 << 20), alert_at_centre("after").to_string()])
             .await;
         site.hailer.get_until("/v1/alerts", |list| list.to_string().contains("after")).await;

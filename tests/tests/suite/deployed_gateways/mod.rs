@@ -17,13 +17,6 @@ async fn artemis(settings: &str) -> Server {
     start(Server::prepare_as(Kind::ActiveMq, "artemis"), settings).await
 }
 
-/// What `hailer check` says of `name`.
-async fn checked(hailer: &Hailer, name: &str) -> Value {
-    let report = hailer.cli(&["check", "--config", "hailer.toml", "--json"]).await.json();
-    let found = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
-    found.unwrap_or_else(|| panic!("{name} was not checked: {report}")).clone()
-}
-
 /// The sum of every number under `key`, at any depth.
 fn total(value: &Value, key: &str) -> u64 {
     match value {
