@@ -4,6 +4,7 @@ info:
   version: 0.1.0
   description: |
     What Hailer puts on a broker: CloudEvents 1.0 in structured JSON, at least once.
+    That is the default shape; shapes.md has the others, and the headers that any may have.
 
     These are the default addresses. A broker's `prefix` goes before each, as one more segment.
     A drill has the segment `drills` after the prefix, and never uses a live address.
@@ -150,6 +151,8 @@ components:
         type: { type: string }
         subject: { type: string, description: "The id of the alert or incident, the number of the event, or `positions/MEMBER`." }
         time: { type: string, format: date-time, description: When this version was accepted. }
+        traceparent: { type: string, description: The W3C trace context of the request that caused it. }
+        tracestate: { type: string }
         data: { type: object }
     version:
       type: integer
