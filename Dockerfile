@@ -5,7 +5,7 @@ RUN npm ci
 COPY console .
 RUN npm run build
 
-# This image has the C++ compiler, make, OpenSSL and zlib that the Kafka client is built with.
+# This image has the C++ compiler, make, OpenSSL, zlib and libcurl that the Kafka client is built with.
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .

@@ -65,6 +65,14 @@ pub struct Capabilities {
     pub removes_repeats: bool,
     /// A message carries its content type.
     pub content_type: bool,
+    /// A message carries its [headers](crate::Message::headers).
+    pub headers: bool,
+    /// A header's value may hold line breaks, and any other character but NUL.
+    pub any_text_in_headers: bool,
+    /// The names that the protocol or the adapter has a use for. One that ends in `*` is a prefix.
+    pub reserved_headers: &'static [&'static str],
+    /// The highest [priority](crate::Message::priority), if the broker has a property for one.
+    pub max_priority: Option<u8>,
     /// Two listeners at one address share its messages, instead of each hearing all.
     pub listeners_compete: bool,
     /// How many small messages to keep in flight: enough to keep the broker busy, and so few that
@@ -84,6 +92,10 @@ impl Capabilities {
             expiry: false,
             removes_repeats: false,
             content_type: false,
+            headers: false,
+            any_text_in_headers: false,
+            reserved_headers: &[],
+            max_priority: None,
             listeners_compete: false,
             window: 256,
         }

@@ -24,7 +24,7 @@ pub struct Protocol {
 impl Protocol {
     /// `plain` is the scheme without TLS, in lower case, and its default port. `secure` is the same
     /// with TLS. `options` are the names allowed in [`Settings::options`] and in the URL's query,
-    /// besides `username` and `password`.
+    /// besides `username` and `password`. One that ends in `.` allows every name that begins so.
     pub const fn new(
         plain: (&'static str, u16),
         secure: (&'static str, u16),
@@ -111,7 +111,12 @@ impl Endpoint {
         }
         options.extend(settings.options);
         let known = [protocol.options, &COMMON_OPTIONS].concat();
-        if let Some(name) = options.keys().find(|name| !known.contains(&name.as_str())) {
+        let is_known = |name: &str| {
+            known
+                .iter()
+                .any(|it| if it.ends_with('.') { name.starts_with(it) } else { name == *it })
+        };
+        if let Some(name) = options.keys().find(|name| !is_known(name)) {
             let (scheme, known) = (protocol.plain.0, known.join("`, `"));
             return Err(Error::settings(format!(
                 "unknown setting `{name}`: those special to {scheme}:// are `{known}`"
@@ -170,6 +175,12 @@ impl Endpoint {
             value.parse().map_err(|_| Error::settings(format!("`{name}` must be {form}")))
         };
         self.options.get(name).map(parse).transpose()
+    }
+
+    /// The options whose names begin with `prefix`, each without it.
+    pub fn options_under(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.options.iter();
+        all.filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, value.as_str())))
     }
 
     /// Every host. Each call starts one host further on, so that a host which accepts connections

@@ -55,6 +55,7 @@ mod address;
 mod broker;
 mod endpoint;
 mod error;
+mod headers;
 mod link;
 mod listener;
 mod message;
@@ -63,6 +64,8 @@ mod registry;
 mod settings;
 mod socket;
 mod tls;
+#[cfg(feature = "mqtt")]
+mod websocket;
 mod wire;
 
 #[cfg(feature = "conformance")]
@@ -85,6 +88,6 @@ pub use broker::{Broker, Capabilities};
 pub use error::{Error, ErrorKind};
 pub use link::{Answer, Link, Outcome};
 pub use listener::{Delivery, Listener, Subscription};
-pub use message::{CONTENT_TYPE, Destination, Fanout, Message};
+pub use message::{CONTENT_TYPE, Destination, Fanout, Header, Message};
 pub use registry::{Adapters, open};
 pub use settings::{Settings, redact};

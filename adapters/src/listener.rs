@@ -120,6 +120,8 @@ pub struct Delivery {
     pub recipient: Option<String>,
     /// The content type that the sender set, if the broker carries one.
     pub content_type: Option<String>,
+    /// The first 64 of its headers that are text. Some may be the broker's own.
+    pub headers: Vec<(String, String)>,
     /// The payload.
     pub body: Bytes,
     /// Why the payload could not be read, if it could not. It is to be acknowledged like any other.
@@ -135,7 +137,21 @@ impl Delivery {
         content_type: Option<String>,
         body: Bytes,
     ) -> Self {
-        Self { address, recipient, content_type, body, unreadable: None, ack: None }
+        let (headers, unreadable, ack) = Default::default();
+        Self { address, recipient, content_type, headers, body, unreadable, ack }
+    }
+
+    /// Adds the [headers](Self::headers) that it came with.
+    #[must_use]
+    pub fn with_headers(mut self, headers: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.headers = headers.into_iter().take(64).collect();
+        self
+    }
+
+    /// The value of the first header with this name, in any letter case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
     }
 
     /// Marks a message whose payload could not be read, so that the listener can go past it.

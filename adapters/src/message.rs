@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 
-/// The content type of every message that is sent.
+/// The content type of a message that has none of its own.
 pub const CONTENT_TYPE: &str = "application/cloudevents+json";
 
 /// How a message's recipient is shown to the broker.
@@ -46,6 +46,9 @@ impl Destination {
     }
 }
 
+/// A name and a value, which many messages can share.
+pub type Header = (Arc<str>, Arc<str>);
+
 /// One message for a broker.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -62,6 +65,13 @@ pub struct Message {
     pub body: Bytes,
     /// When the message expires. It is passed on to brokers that support a time to live.
     pub expires: Option<DateTime<Utc>>,
+    /// In place of [`CONTENT_TYPE`].
+    pub content_type: Option<Arc<str>>,
+    /// They are passed on to brokers that have [headers](crate::Capabilities::headers). A message
+    /// is refused if one of them [cannot be carried](crate::Capabilities::check_header).
+    pub headers: Vec<Header>,
+    /// It is passed on to brokers that have a [priority](crate::Capabilities::max_priority).
+    pub priority: Option<u8>,
 }
 
 impl Message {
@@ -74,7 +84,19 @@ impl Message {
         body: Bytes,
         expires: Option<DateTime<Utc>>,
     ) -> Self {
-        Self { ticket, id, to, recipient, body, expires }
+        let (content_type, headers, priority) = Default::default();
+        Self { ticket, id, to, recipient, body, expires, content_type, headers, priority }
+    }
+
+    /// Its own content type, or else [`CONTENT_TYPE`].
+    pub fn content_type(&self) -> &str {
+        self.content_type.as_deref().unwrap_or(CONTENT_TYPE)
+    }
+
+    /// The bytes of its body and of its headers' names and values.
+    pub fn size(&self) -> usize {
+        let headers = self.headers.iter().map(|(name, value)| name.len() + value.len());
+        self.body.len() + headers.sum::<usize>()
     }
 
     /// The recipient, unless this is a batch.

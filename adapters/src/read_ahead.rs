@@ -43,7 +43,9 @@ pub(crate) trait MessageSource: Send + 'static {
 pub(crate) fn weight(delivery: &Delivery) -> usize {
     let texts = [&delivery.recipient, &delivery.content_type, &delivery.unreadable];
     let texts: usize = texts.into_iter().flatten().map(String::len).sum();
-    2 * size_of::<Delivery>() + delivery.address.len() + texts + delivery.body.len()
+    let headers = delivery.headers.iter().map(|it| size_of_val(it) + it.0.len() + it.1.len());
+    let texts = delivery.address.len() + texts + headers.sum::<usize>();
+    2 * size_of::<Delivery>() + texts + delivery.body.len()
 }
 
 /// What the reading task and the caller share.

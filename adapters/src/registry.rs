@@ -30,7 +30,9 @@ macro_rules! if_built {
     }};
 }
 
-static BUILT_IN: [BuiltIn; 5] = [
+const MQTT_OPTIONS: &[&str] = &["mqtt_version", "max_packet_size", "client_id"];
+
+static BUILT_IN: [BuiltIn; 6] = [
     BuiltIn {
         product: "RabbitMQ",
         feature: "rabbitmq",
@@ -43,7 +45,7 @@ static BUILT_IN: [BuiltIn; 5] = [
         protocol: Protocol::new(
             ("kafka", 9092),
             ("kafkas", 9093),
-            &["sasl_mechanism", "partitions", "replicas"],
+            &["sasl_mechanism", "token_url", "scope", "partitions", "replicas", "properties."],
         ),
         open: if_built!("kafka", crate::kafka::open),
     },
@@ -53,19 +55,31 @@ static BUILT_IN: [BuiltIn; 5] = [
         protocol: Protocol::new(
             ("nats", 4222),
             ("natss", 4222),
-            &["token", "credentials_file", "replicas", "max_bytes"],
+            &[
+                "token",
+                "credentials_file",
+                "nkey",
+                "tls_first",
+                "domain",
+                "replicas",
+                "max_bytes",
+                "max_messages",
+                "max_age",
+            ],
         ),
         open: if_built!("nats", crate::nats::open),
     },
     BuiltIn {
         product: "MQTT",
         feature: "mqtt",
-        protocol: Protocol::new(
-            ("mqtt", 1883),
-            ("mqtts", 8883),
-            &["mqtt_version", "max_packet_size"],
-        ),
+        protocol: Protocol::new(("mqtt", 1883), ("mqtts", 8883), MQTT_OPTIONS),
         open: if_built!("mqtt", crate::mqtt::open),
+    },
+    BuiltIn {
+        product: "MQTT",
+        feature: "mqtt",
+        protocol: Protocol::new(("ws", 80), ("wss", 443), MQTT_OPTIONS),
+        open: if_built!("mqtt", crate::mqtt::open_over_websocket),
     },
     BuiltIn {
         product: "ActiveMQ",

@@ -29,9 +29,9 @@ pub(crate) enum Purpose {
 }
 
 /// A connection, with or without TLS.
-pub(crate) trait Stream: AsyncRead + AsyncWrite + fmt::Debug + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + fmt::Debug + Send + Unpin> Stream for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// A TCP connection to one of a broker's hosts.
 pub(crate) struct Socket {

@@ -7,8 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::Error;
-use crate::endpoint::Endpoint;
-use crate::socket::{self, Purpose, Socket, Stream};
+use crate::socket::{self, Stream};
 
 const READ_BYTES: usize = 16 << 10;
 const PINGS_PER_KEEP_ALIVE: u8 = 3;
@@ -34,17 +33,11 @@ pub(crate) enum WireEvent {
 }
 
 impl Wire {
-    /// Connects. The connection counts as lost once the broker has been silent for longer than
-    /// `keep_alive`.
-    pub(crate) async fn open(
-        endpoint: &Endpoint,
-        purpose: Purpose,
-        keep_alive: Duration,
-    ) -> Result<Self, Error> {
-        let (reader, writer) =
-            tokio::io::split(Socket::open(endpoint, purpose).await?.secure(endpoint).await?);
+    /// The connection counts as lost once the broker has been silent for longer than `keep_alive`.
+    pub(crate) fn new(stream: Box<dyn Stream>, keep_alive: Duration) -> Self {
+        let (reader, writer) = tokio::io::split(stream);
         let (input, output) = Default::default();
-        Ok(Self {
+        Self {
             input,
             output,
             unflushed: false,
@@ -52,7 +45,7 @@ impl Wire {
             writer,
             pings: pings(keep_alive),
             pings_unanswered: 0,
-        })
+        }
     }
 
     pub(crate) fn keep_alive(&mut self, keep_alive: Duration) {

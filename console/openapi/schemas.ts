@@ -113,6 +113,7 @@ export interface components {
         };
         Caller: {
             drills_only: boolean;
+            expires_at?: string | null;
             name: string;
             role: components["schemas"]["Role"];
             scopes: string[];
@@ -169,6 +170,11 @@ export interface components {
             position?: number | null;
         };
         Condition: unknown[];
+        ConfigurationStatus: {
+            loaded_at: string;
+            refused?: string | null;
+            restart_needed: string[];
+        };
         Confirmation: {
             units?: string[] | null;
         };
@@ -382,6 +388,12 @@ export interface components {
             matches: components["schemas"]["RuleMatch"][];
             next?: string | null;
         };
+        MessageOnBroker: {
+            at?: string | null;
+            broker: string;
+            outcome: string;
+            recipients: string[];
+        };
         Mode: "each" | "batch";
         NewIncident: {
             address?: string | null;
@@ -398,6 +410,7 @@ export interface components {
         };
         NewToken: {
             drills_only?: boolean;
+            expires?: string | null;
             name?: string | null;
             role: components["schemas"]["Role"];
             scopes?: components["schemas"]["Scope"][] | null;
@@ -412,6 +425,7 @@ export interface components {
             distance_m?: number | null;
             kind: components["schemas"]["VersionKind"];
             language?: string | null;
+            message_id?: string | null;
             outcome: string;
             placed?: components["schemas"]["Placed"] | null;
             receipts: string[];
@@ -566,6 +580,17 @@ export interface components {
             service: string;
             unit: string;
         };
+        PublicKey: {
+            alg: string;
+            crv: string;
+            kid: string;
+            kty: string;
+            use: string;
+            x: string;
+        };
+        PublicKeys: {
+            keys: components["schemas"]["PublicKey"][];
+        };
         Purpose: "warning" | "dispatch" | "team-map";
         Quality: {
             accuracy?: components["schemas"]["Distance"] | null;
@@ -615,6 +640,11 @@ export interface components {
             index: number;
             reason: string;
         };
+        Reloaded: {
+            changed: string[];
+            restart_needed: string[];
+            warnings: string[];
+        };
         Report: {
             id: string;
             recipients: components["schemas"]["ReportLine"][];
@@ -623,6 +653,7 @@ export interface components {
         ReportLine: {
             at?: string | null;
             broker: string;
+            message_id?: string | null;
             outcome: string;
             subscriber?: string | null;
             tier: components["schemas"]["Tier"];
@@ -705,6 +736,16 @@ export interface components {
             scope: string;
             within: components["schemas"]["ScopeEdge"][];
         };
+        SentMessage: {
+            brokers: components["schemas"]["MessageOnBroker"][];
+            id: string;
+            language?: string | null;
+            subject: string;
+            tier?: components["schemas"]["Tier"] | null;
+            traceparent?: string | null;
+            type: string;
+            version: number;
+        };
         ServiceList: {
             services: components["schemas"]["ServiceSummary"][];
         };
@@ -751,6 +792,7 @@ export interface components {
         Status: {
             approve_above: number | null;
             brokers: components["schemas"]["BrokerHealth"][];
+            configuration: components["schemas"]["ConfigurationStatus"];
             feeds: components["schemas"]["FeedHealth"][];
             hazards: components["schemas"]["Hazard"][];
             source: string;

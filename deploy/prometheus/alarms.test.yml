@@ -18,6 +18,8 @@ tests:
       - { series: 'hailer_shed_total{instance="a", kind="lookups"}', values: 1 1 1 1 9 9 }
       - { series: hailer_alerts_held, values: 0 0 0 0 1 1 }
       - { series: hailer_alerts_in_trouble, values: 0x5 }
+      - { series: hailer_configuration_applied, values: 1x5 }
+      - { series: hailer_tokens_expiring, values: 0x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
     promql_expr_test:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 5m, exp_samples: [] }
@@ -38,6 +40,8 @@ tests:
       - { series: 'hailer_shed_total{instance="b", kind="lookups"}', values: 1+9x5 }
       - { series: hailer_alerts_held, values: 1x5 }
       - { series: hailer_alerts_in_trouble, values: 1x5 }
+      - { series: hailer_configuration_applied, values: 0x5 }
+      - { series: hailer_tokens_expiring, values: 1x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -58,6 +62,8 @@ tests:
           - { labels: '{alertname="HailerAlertAwaitsApproval"}', value: 1 }
           - { labels: '{alertname="HailerAlertInTrouble"}', value: 1 }
           - { labels: '{alertname="HailerStandingTestFailing"}', value: 1 }
+          - { labels: '{alertname="HailerConfigurationNotApplied"}', value: 1 }
+          - { labels: '{alertname="HailerTokenExpiring"}', value: 1 }
 
   - name: a warning that was turned away sounds for a while, each time
     interval: 1m

@@ -100,3 +100,15 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "A test through {{ $labels.broker }} got no receipt, so its gateway may be dead."
+
+      - alert: HailerConfigurationNotApplied
+        expr: hailer_configuration_applied == 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.instance }} refused a reload, or needs a restart to apply it. /v1/status says which."
+
+      - alert: HailerTokenExpiring
+        expr: max(hailer_tokens_expiring) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: A token that can send alerts has expired, or will within two weeks. See `hailer token list`.

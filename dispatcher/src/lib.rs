@@ -43,4 +43,4 @@ mod platform;
 
 pub use cli::{main, main_with};
 pub use platform::db::private::PrivatePostgres;
-pub use server::{Config, Service};
+pub use server::{Config, Reloaded, Service};

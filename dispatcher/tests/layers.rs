@@ -22,7 +22,7 @@ const OWNERS: &[(&str, &str)] = &[
     ("platform", "installation tokens audit own_events"),
     ("registry", "subscribers positions erased registry_changes registry_era places scopes"),
     ("registry", "position_subscriptions withdrawals"),
-    ("delivery", "runs chunks receipts lanes notices"),
+    ("delivery", "runs chunks batches receipts lanes notices"),
     ("delivery", "recipient_receipts outages standing_tests"),
     ("incidents", "incidents assignments choices unit_records traffic_zones alert_needs"),
     ("alerts", "alerts versions templates help_requests safe_replies"),

@@ -16,7 +16,7 @@ class Gateway(MessagingHandler):
 
     def on_message(self, event: Event) -> None:
         # It is acknowledged when this returns.
-        handle(bytes(event.message.body))
+        handle(bytes(event.message.body), event.message.properties or {}, "cloudEvents_")
 
 
 Container(Gateway(prefetch=100)).run()

@@ -26,5 +26,6 @@ while True:
     if message.error():
         print(message.error(), file=sys.stderr)
     else:
-        handle(message.value())
+        headers = {name: (raw or b"").decode(errors="replace") for name, raw in message.headers() or []}
+        handle(message.value(), headers, "ce_")
         consumer.store_offsets(message)

@@ -16,7 +16,9 @@ if url.username:
     client.username_pw_set(unquote(url.username), unquote(url.password or ""))
 client.on_connect = lambda *_: client.subscribe(topics, qos=1)
 client.on_subscribe = lambda *_: ready()
-client.on_message = lambda _client, _data, message: handle(message.payload)
+client.on_message = lambda _client, _data, message: handle(
+    message.payload, dict(getattr(message.properties, "UserProperty", [])), ""
+)
 
 session = Properties(PacketTypes.CONNECT)
 session.SessionExpiryInterval = 24 * 3600

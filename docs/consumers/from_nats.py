@@ -16,7 +16,7 @@ async def main() -> None:
     )
     ready()
     async for message in subscription.messages:
-        handle(message.data)
+        handle(message.data, message.headers or {}, "ce-", encoded=True)
         await message.ack()
 
 

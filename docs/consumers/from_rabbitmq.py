@@ -12,6 +12,6 @@ channel.queue_bind(queue, "hailer", address(options.prefix, "alerts", "#"))
 channel.basic_qos(prefetch_count=100)
 ready()
 
-for delivery, _, body in channel.consume(queue):
-    handle(body)
+for delivery, properties, body in channel.consume(queue):
+    handle(body, properties.headers or {}, "ce-")
     channel.basic_ack(delivery.delivery_tag)

@@ -38,7 +38,7 @@ is_installed() {
     java) java_is_recent ;;
     maven) has mvn ;;
     cc) cc -E - <<<'#include <stdlib.h>' >/dev/null 2>&1 ;;
-    compiler) has c++ && has make && has pkg-config && pkg-config --exists openssl zlib ;;
+    compiler) has c++ && has make && has pkg-config && pkg-config --exists openssl zlib libcurl ;;
     python) has python3 && python3 -c 'import ensurepip, os, sys, sysconfig
 sys.exit(sys.version_info < (3, 10) or not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' 2>/dev/null ;;
     *) has "$1" ;;
@@ -54,7 +54,7 @@ packages_for() {
     nats) echo 'nats-server|nats-server' ;;
     java) echo 'default-jdk-headless|openjdk' ;;
     cc) echo 'gcc libc6-dev|gcc' ;;
-    compiler) echo 'g++ make pkg-config libssl-dev zlib1g-dev|pkg-config openssl zlib' ;;
+    compiler) echo 'g++ make pkg-config libssl-dev zlib1g-dev libcurl4-openssl-dev|pkg-config openssl zlib curl' ;;
     python) echo 'python3 python3-dev python3-venv|python' ;;
     promtool) echo 'prometheus|prometheus' ;;
     ps) echo 'procps|' ;;
@@ -104,7 +104,7 @@ need_cargo() {
   need cc
 }
 
-# need_rust: enough to build everything. Kafka's client needs C++, make, OpenSSL and zlib.
+# need_rust: enough to build everything. Kafka's client needs C++, make, OpenSSL, zlib and libcurl.
 need_rust() {
   need_cargo
   need compiler

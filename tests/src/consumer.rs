@@ -1,6 +1,6 @@
 //! A consumer that keeps all it hears.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Heard {
     /// From the address, key or property.
     pub recipient: Option<String>,
     pub content_type: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub body: Arc<str>,
     /// The body; as a JSON string if it is not JSON.
     pub event: Arc<Value>,
 }
@@ -145,6 +147,8 @@ async fn keep(mut listener: Listener, record: &Mutex<Record>) -> Result<(), Erro
             address: delivery.address.clone(),
             recipient: delivery.recipient.clone(),
             content_type: delivery.content_type.clone(),
+            headers: delivery.headers.iter().cloned().collect(),
+            body: String::from_utf8_lossy(&delivery.body).into(),
             event: Arc::new(event),
         });
         delivery.ack().await?;

@@ -73,6 +73,17 @@ impl Hailer {
         path
     }
 
+    /// Rewrites `hailer.toml`.
+    pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
+        let text = fs::read_to_string(self.folder.path().join("hailer.toml")).unwrap();
+        self.write("hailer.toml", edit(text));
+    }
+
+    /// Sends SIGHUP.
+    pub fn hang_up(&self) {
+        self.signal(Signal::SIGHUP);
+    }
+
     /// Starts it, on the same port as before, without waiting.
     pub fn spawn(&mut self) {
         self.spawn_as(self.command(&[]));

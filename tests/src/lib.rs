@@ -30,7 +30,7 @@ pub use kind::Kind;
 pub use locked::{Account, Locked, Tls};
 pub use paths::{data, program, root};
 pub use pgbouncer::PgBouncer;
-pub use pki::Pki;
+pub use pki::{Pki, signing_key};
 pub use process::{Ran, free_port, python, run, unique};
 pub use proxy::{Proxy, Transcript};
 pub use server::Server;

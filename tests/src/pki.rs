@@ -56,6 +56,14 @@ impl Pki {
     }
 }
 
+/// A new Ed25519 key in PEM, made as the manual says, and its public half.
+pub async fn signing_key() -> (String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    tool(folder.path(), "openssl genpkey -algorithm ed25519 -out private").await;
+    tool(folder.path(), "openssl pkey -in private -pubout -out public").await;
+    ["private", "public"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap()).into()
+}
+
 /// Runs a command line, none of whose arguments holds a space, in `folder`.
 pub(crate) async fn tool(folder: &Path, line: &str) {
     let mut words = line.split_whitespace();

@@ -106,7 +106,8 @@ impl Server {
         self.ports[0]
     }
 
-    pub(crate) fn ports(&self) -> [u16; 3] {
+    /// That one, and two more that are kept for it.
+    pub fn ports(&self) -> [u16; 3] {
         self.ports
     }
 

@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::SYNTAX;
 use super::connection::{Connection, explain};
 use super::frame::Frame;
 use super::link::send;
+use super::queue_of;
 use crate::endpoint::Endpoint;
 use crate::link::{Answers, Outbox};
 use crate::socket::Purpose;
@@ -29,7 +29,7 @@ pub(super) async fn drive(
             messages = outbox.recv() => {
                 let Some(messages) = messages else { return Ok(()) };
                 for message in messages {
-                    match (SYNTAX.address(&message), &mut second) {
+                    match (queue_of(&message), &mut second) {
                         (Ok(queue), Some(second)) if failed_queues.contains(&queue) => second.send(queue, message),
                         (Ok(queue), _) => main.send(queue, message),
                         (Err(why), _) => answers.give(message.ticket, Outcome::Refused(why)),

@@ -7,7 +7,7 @@ use bytes::BufMut;
 use super::frame::{self, Frame, Reader};
 use crate::Error;
 use crate::endpoint::Endpoint;
-use crate::socket::{self, Purpose};
+use crate::socket::{self, Purpose, Socket};
 use crate::wire::{Wire, WireEvent};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
@@ -57,7 +57,8 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) async fn open(endpoint: &Endpoint, purpose: Purpose) -> Result<Self, Error> {
-        let wire = Wire::open(endpoint, purpose, KEEP_ALIVE).await?;
+        let stream = Socket::open(endpoint, purpose).await?.secure(endpoint).await?;
+        let wire = Wire::new(stream, KEEP_ALIVE);
         // Only Artemis can be told not to give its name.
         let mut connection =
             Self { wire, reader: Reader::default(), server: None, product: Product::Artemis };

@@ -4,7 +4,7 @@ use bytes::{Buf, BufMut, Bytes, BytesMut};
 
 /// What a server sends.
 const COMMANDS: [&str; 4] = ["MESSAGE", "RECEIPT", "ERROR", "CONNECTED"];
-/// The headers that are kept. A message's sender can add any number of others.
+/// The headers that are always kept. A message's sender can add any number of others.
 const HEADERS: [&str; 8] = [
     "ack",
     "content-length",
@@ -15,6 +15,7 @@ const HEADERS: [&str; 8] = [
     "recipient",
     "server",
 ];
+const MAX_OTHER_HEADERS: usize = 64;
 /// The rest of a longer header is dropped.
 const MAX_LINE_BYTES: usize = 8 << 10;
 /// The most that is kept of a body that is not a message's.
@@ -24,6 +25,8 @@ const MAX_TRACE_BYTES: usize = 1 << 20;
 pub(super) struct Frame {
     pub command: &'static str,
     headers: Vec<(&'static str, String)>,
+    /// The first of those that are not in [`HEADERS`].
+    pub other_headers: Vec<(String, String)>,
     /// It is empty if it was over the reader's limit.
     pub body: Bytes,
     /// The size of the body as it was sent.
@@ -38,11 +41,13 @@ impl Frame {
 
     fn add_header(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
-        if let Some((name, value)) = line.split_once(':')
-            && let Some(name) = HEADERS.into_iter().find(|known| *known == name)
-            && self.header(name).is_none()
-        {
-            self.headers.push((name, unescape(value)));
+        let Some((name, value)) = line.split_once(':') else { return };
+        match HEADERS.into_iter().find(|known| *known == name) {
+            Some(name) if self.header(name).is_none() => self.headers.push((name, unescape(value))),
+            None if self.other_headers.len() < MAX_OTHER_HEADERS => {
+                self.other_headers.push((unescape(name), unescape(value)));
+            }
+            _ => {}
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::connection::{Connection, Target, explain, is_too_large};
 use super::size_limit::{SizeLimit, frame_bytes};
-use super::{RECIPIENT, SYNTAX};
+use super::{CAPABILITIES, RECIPIENT, queue_of};
 use crate::link::{Answers, Outbox};
-use crate::{CONTENT_TYPE, Error, Message, Outcome};
+use crate::{Error, Message, Outcome};
 
 /// A transaction is smaller than the caller's window, so the caller can send more while the broker
 /// works on the next one.
@@ -84,7 +84,7 @@ fn group(messages: Vec<Message>, max_bytes: usize, answers: &Answers) -> Vec<Tra
     let mut transactions = Vec::<Transaction>::new();
     let mut open = HashMap::<String, usize>::new();
     for message in messages {
-        let queue = match SYNTAX.address(&message) {
+        let queue = match queue_of(&message) {
             Ok(queue) => queue,
             Err(why) => {
                 answers.give(message.ticket, Outcome::Refused(why));
@@ -108,7 +108,7 @@ fn group(messages: Vec<Message>, max_bytes: usize, answers: &Answers) -> Vec<Tra
                     transactions.len() - 1
                 },
             );
-        transactions[at].bytes += message.body.len();
+        transactions[at].bytes += message.size();
         transactions[at].messages.push(message);
     }
     transactions
@@ -138,15 +138,19 @@ pub(super) fn send(
     confirmed_by: (&str, Option<&str>),
 ) {
     let expires = message.expires.map(|at| at.timestamp_millis().max(1).to_string());
-    let headers = [
+    let priority = message.priority.min(CAPABILITIES.max_priority).map(|it| it.to_string());
+    let length = message.body.len().to_string();
+    let mut headers = vec![
         ("destination", Some(&*target.destination)),
         ("destination-type", target.routing),
         confirmed_by,
         ("persistent", Some("true")),
         ("expires", expires.as_deref()),
-        ("content-type", Some(CONTENT_TYPE)),
-        ("content-length", Some(&message.body.len().to_string())),
+        ("priority", priority.as_deref()),
+        ("content-type", Some(message.content_type())),
+        ("content-length", Some(&length)),
         (RECIPIENT, message.addressee()),
     ];
+    headers.extend(message.headers.iter().map(|(name, value)| (&**name, Some(&**value))));
     connection.queue("SEND", &headers, &message.body);
 }

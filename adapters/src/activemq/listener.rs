@@ -104,7 +104,8 @@ impl Receiver {
             .or_else(|| header(RECIPIENT));
         let (content_type, tag) = (header("content-type"), header("ack").filter(|_| self.durable));
         let (bytes, most) = (frame.body_bytes, self.connection.reader.max_message_bytes);
-        let mut delivery = Delivery::new(address, recipient, content_type, frame.body);
+        let mut delivery = Delivery::new(address, recipient, content_type, frame.body)
+            .with_headers(frame.other_headers);
         delivery.unreadable =
             (bytes > most).then(|| format!("it has {bytes} bytes, and the limit is {most}"));
         (delivery, tag)

@@ -20,7 +20,9 @@ use self::size_limit::SizeLimit;
 use crate::address::Syntax;
 use crate::endpoint::Endpoint;
 use crate::socket::Purpose;
-use crate::{Broker, Capabilities, Destination, Error, Fanout, Link, Listener, Subscription};
+use crate::{
+    Broker, Capabilities, Destination, Error, Fanout, Link, Listener, Message, Subscription,
+};
 
 static SYNTAX: Syntax = Syntax::new('.', 1024)
     // A comma makes a list of queues, and a question mark begins options.
@@ -37,12 +39,40 @@ const CAPABILITIES: Capabilities = Capabilities {
     expiry: true,
     removes_repeats: false,
     content_type: true,
+    headers: true,
+    any_text_in_headers: true,
+    reserved_headers: &[
+        "_AMQ*",
+        "AMQ_*",
+        "ack",
+        "content-length",
+        "content-type",
+        "destination",
+        "destination-type",
+        "expires",
+        "message-id",
+        "persistent",
+        "priority",
+        "receipt",
+        RECIPIENT,
+        "redelivered",
+        "subscription",
+        "timestamp",
+        "transaction",
+        "transformation",
+    ],
+    max_priority: Some(9),
     listeners_compete: true,
     window: 256,
 };
 
 /// The header, and so the JMS property, that holds a message's recipient.
 const RECIPIENT: &str = "recipient";
+
+/// The queue that `message` is for, or why it can never be sent.
+fn queue_of(message: &Message) -> Result<String, String> {
+    CAPABILITIES.check_headers(message).and(SYNTAX.address(message))
+}
 
 struct ActiveMq {
     endpoint: Arc<Endpoint>,

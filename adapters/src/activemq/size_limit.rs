@@ -8,15 +8,19 @@ use crate::endpoint::Endpoint;
 use crate::socket::Purpose;
 use crate::{Error, Message};
 
-/// The most that a SEND's command and headers take, apart from its queue and recipient.
+/// The most that a SEND's command and headers take, apart from its queue, recipient and own headers.
 const SEND_HEADER_BYTES: usize = 180;
 /// The least that a probe's take.
 const PROBE_HEADER_BYTES: usize = 40;
 
 /// At least the size of the frame that would carry `message`. An escape takes two bytes.
 pub(super) fn frame_bytes(queue: &str, message: &Message) -> usize {
+    let own = message.headers.iter().map(|(name, value)| name.len() + 2 * value.len() + 2);
     SEND_HEADER_BYTES
         + 2 * (queue.len() + message.addressee().map_or(0, str::len))
+        + 2 * message.content_type.as_deref().map_or(0, str::len)
+        + message.priority.map_or(0, |_| "priority:9\n".len())
+        + own.sum::<usize>()
         + message.body.len()
 }
 

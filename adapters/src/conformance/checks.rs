@@ -82,6 +82,38 @@ pub async fn each_fanout_arrives_with_its_recipient_and_content_type(fixture: &F
     }
 }
 
+/// With `headers`, a message's own headers and content type arrive as they were sent, line breaks
+/// included exactly if `any_text_in_headers` is set. One that cannot be carried is refused, and the
+/// link goes on to send the next.
+pub async fn headers_arrive_unchanged_or_the_message_is_refused(fixture: &Fixture<'_>) {
+    let (broker, to) = (&*fixture.broker, &fixture.each);
+    let can = broker.capabilities();
+    if !can.headers {
+        return;
+    }
+    let mut link = connect(broker, slice::from_ref(to)).await;
+    let mut listener = listen(broker, only(to)).await;
+    let headers = [
+        ("x-note", "Zoë says:\r\nreceipt: 1\n\n\\n", can.any_text_in_headers),
+        ("x-note", "a\0b", false),
+        ("x note\n", "a", false),
+        ("X_Note.2", "ë: \"b\", {c} \\ %20", true),
+    ];
+    for (number, (name, value, is_carried)) in (0..).zip(headers) {
+        let mut message = message(number, to, "r");
+        message.headers = vec![(name.into(), value.into()), ("last".into(), "1".into())];
+        message.content_type = Some("text/plain; charset=utf-8".into());
+        let outcome = send(&mut link, vec![message]).await.remove(0);
+        assert_eq!(matches!(outcome, Outcome::Refused(_)), !is_carried, "{value:?}: {outcome:?}");
+        if is_carried {
+            let delivery = next(&mut listener).await;
+            assert_eq!((delivery.header(name), delivery.header("last")), (Some(value), Some("1")));
+            let content_type = can.content_type.then_some("text/plain; charset=utf-8");
+            assert_eq!(delivery.content_type.as_deref(), content_type, "its own content type");
+        }
+    }
+}
+
 /// Ids that hold separators, wildcards, quotes or escapes each reach their own listener only.
 pub async fn awkward_ids_reach_their_own_address_and_no_other(fixture: &Fixture<'_>) {
     let broker = &*fixture.broker;

@@ -47,6 +47,7 @@ macro_rules! conformance_tests {
     ($harness:expr) => {
         $crate::conformance_tests!(@each $harness;
             each_fanout_arrives_with_its_recipient_and_content_type
+            headers_arrive_unchanged_or_the_message_is_refused
             awkward_ids_reach_their_own_address_and_no_other
             many_in_flight_arrive_whole_and_in_order
             unrouted_is_reported_for_the_right_messages

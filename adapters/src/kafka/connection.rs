@@ -14,7 +14,7 @@ use rdkafka::producer::{Producer as _, PurgeConfig, ThreadedProducer};
 use rdkafka::{ClientConfig, ClientContext};
 use tokio::sync::{mpsc, oneshot};
 
-use super::Kafka;
+use super::{Kafka, properties};
 use crate::{Error, ErrorKind, socket, tls};
 
 /// The timeout for librdkafka's blocking calls. The caller's own timeout is usually shorter.
@@ -24,31 +24,19 @@ pub(super) fn hosts(broker: &Kafka) -> Vec<String> {
     broker.endpoint.hosts().iter().map(ToString::to_string).collect()
 }
 
-/// The settings that every client shares. It learns of the cluster from `bootstrap`.
-pub(super) fn config(broker: &Kafka, bootstrap: &str) -> ClientConfig {
+/// The settings of a client: those that all share, its `own`, and the operator's. It learns of the
+/// cluster from `bootstrap`.
+pub(super) fn config(broker: &Kafka, bootstrap: &str, own: &[(&str, &str)]) -> ClientConfig {
     let endpoint = &broker.endpoint;
-    let protocol = match (&endpoint.tls, &endpoint.user) {
-        (None, None) => "plaintext",
-        (None, Some(_)) => "sasl_plaintext",
-        (Some(_), None) => "ssl",
-        (Some(_), Some(_)) => "sasl_ssl",
-    };
     let mut config = ClientConfig::new();
     config
         .set("bootstrap.servers", bootstrap)
         .set("client.id", endpoint.client_name())
-        .set("security.protocol", protocol)
         .set("socket.nagle.disable", "true")
         .set("socket.keepalive.enable", "true")
         .set("allow.auto.create.topics", "false")
         .set("enable.metrics.push", "false")
         .set_log_level(RDKafkaLogLevel::Emerg);
-    if let (Some(user), Some(password)) = (&endpoint.user, &endpoint.password) {
-        config
-            .set("sasl.mechanism", &broker.mechanism)
-            .set("sasl.username", user)
-            .set("sasl.password", password);
-    }
     if let Some(tls) = &endpoint.tls {
         if let Some(ca_file) = &tls.ca_file {
             config.set("ssl.ca.location", ca_file.to_string_lossy());
@@ -58,6 +46,8 @@ pub(super) fn config(broker: &Kafka, bootstrap: &str) -> ClientConfig {
             config.set("ssl.key.location", key_file.to_string_lossy());
         }
     }
+    config.extend(own.iter().map(|&(name, value)| (name.into(), value.into())));
+    broker.properties.apply(&mut config);
     config
 }
 
@@ -158,15 +148,7 @@ pub(super) struct BlockingClient<T: Send + Sync + 'static>(Option<Arc<T>>);
 
 impl<T: Send + Sync + 'static> BlockingClient<T> {
     pub(super) fn new(client: Result<T, KafkaError>) -> Result<Self, Error> {
-        match client {
-            Ok(client) => Ok(Self(Some(Arc::new(client)))),
-            // This error quotes the setting's value, which may be the password, so only the name is
-            // passed on.
-            Err(KafkaError::ClientConfig(_, _, name, _)) => {
-                Err(Error::settings(format!("librdkafka refused `{name}`")))
-            }
-            Err(cause) => Err(Error::settings(cause.to_string())),
-        }
+        Ok(Self(Some(Arc::new(client.map_err(properties::refused)?))))
     }
 
     /// Runs a blocking call on a plain thread, which the runtime need not wait for when it ends.
@@ -233,29 +215,29 @@ impl Producer {
 
     async fn open_at(broker: &Kafka, host: String) -> Result<Self, Error> {
         let (context, faults) = Context::new();
-        let mut config = config(broker, &host);
-        let client = config
-            .set("enable.idempotence", "true")
-            .set("acks", "all")
+        let own = [
+            ("enable.idempotence", "true"),
+            ("acks", "all"),
             // A linger would delay every tier. Batches form anyway while earlier requests are in
             // flight.
-            .set("linger.ms", "0")
+            ("linger.ms", "0"),
             // As Java's clients do, so that a key has the same partition for both.
-            .set("partitioner", "murmur2_random")
+            ("partitioner", "murmur2_random"),
             // Connect to every server at the start, so that the loss of all of them is noticed
             // quickly.
-            .set("enable.sparse.connections", "false")
+            ("enable.sparse.connections", "false"),
             // A missing or denied topic is reported within seconds, and so is its repair.
-            .set("topic.metadata.propagation.max.ms", "1000")
-            .set("topic.metadata.refresh.interval.ms", "5000")
-            .set("metadata.max.age.ms", "900000")
-            .set("queue.buffering.max.messages", "0")
+            ("topic.metadata.propagation.max.ms", "1000"),
+            ("topic.metadata.refresh.interval.ms", "5000"),
+            ("metadata.max.age.ms", "900000"),
+            ("queue.buffering.max.messages", "0"),
             // What was sent to a server that has fallen silent goes to the next leader after this long.
-            .set("socket.timeout.ms", "10000")
+            ("socket.timeout.ms", "10000"),
             // A parked message (see `unanswered`) may be for an alert that has ended since.
-            .set("message.timeout.ms", "30000")
-            .create_with_context(context);
-        let client = BlockingClient::new(client)?;
+            ("message.timeout.ms", "30000"),
+        ];
+        let config = config(broker, &host, &own);
+        let client = BlockingClient::new(config.create_with_context(context))?;
         let mut producer = Self { client, faults, host, config, unbatched: None };
         let connected = producer.client.call(|client| {
             // librdkafka misses an answer that comes just as it begins to wait, so the waits are short.

@@ -14,9 +14,9 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::connection::{Context, Producer, Report, code, explain};
 use super::partitions::Topic;
 use super::unanswered::{Sent, Unanswered};
-use super::{CONTENT_TYPE_HEADER, SYNTAX};
+use super::{CAPABILITIES, CONTENT_TYPE_HEADER, SYNTAX};
 use crate::link::{Answers, Outbox};
-use crate::{CONTENT_TYPE, Error, ErrorKind, Message, Outcome};
+use crate::{Error, ErrorKind, Message, Outcome};
 
 const REVIEW_EVERY: Duration = Duration::from_millis(250);
 /// It is short, because the question may have gone to the very server that is stalled.
@@ -85,10 +85,11 @@ impl Driver {
 
     fn admit(&mut self, message: Message, now: Instant) -> Result<(), Error> {
         let ticket = message.ticket;
-        let (outcome, sent) = match SYNTAX.address(&message) {
-            Ok(topic) => self.unanswered.admit(message, topic, now),
-            Err(why) => (Some(Outcome::Refused(why)), None),
-        };
+        let (outcome, sent) =
+            match CAPABILITIES.check_headers(&message).and(SYNTAX.address(&message)) {
+                Ok(topic) => self.unanswered.admit(message, topic, now),
+                Err(why) => (Some(Outcome::Refused(why)), None),
+            };
         match outcome {
             Some(Outcome::Retry(cause)) => self.answers.partition_is_down(ticket, cause),
             Some(outcome) => self.answers.give(ticket, outcome),
@@ -101,10 +102,14 @@ impl Driver {
         sent.is_alone = self.unbatched.contains(&sent.topic);
         let client = if sent.is_alone { self.producer.unbatched()? } else { &self.producer.client };
         let (number, Sent { message, topic, partition, .. }) = self.unanswered.add(sent);
-        let content_type = Header { key: CONTENT_TYPE_HEADER, value: Some(CONTENT_TYPE) };
+        let mut headers = OwnedHeaders::new_with_capacity(1 + message.headers.len())
+            .insert(Header { key: CONTENT_TYPE_HEADER, value: Some(message.content_type()) });
+        for (key, value) in &message.headers {
+            headers = headers.insert(Header { key, value: Some(&**value) });
+        }
         let mut record = BaseRecord::<str, [u8], _>::with_opaque_to(topic, Box::new(number))
             .payload(&message.body)
-            .headers(OwnedHeaders::new_with_capacity(1).insert(content_type));
+            .headers(headers);
         (record.key, record.partition) = (message.addressee(), *partition);
         let Err(code) = client.send(record).map_err(|(cause, _)| code(&cause)) else {
             return Ok(());

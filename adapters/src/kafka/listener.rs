@@ -50,24 +50,24 @@ async fn prepare(broker: &Kafka, subscription: &Subscription) -> Result<Prepared
         topics.push(topics::look_up(&mut probe, name).await?);
     }
 
-    let mut config = config(broker, &probe.host);
-    config
-        .set(
-            "group.id",
-            subscription.durable.clone().unwrap_or_else(|| format!("hailer-{}", Uuid::new_v4())),
-        )
-        .set("enable.auto.commit", subscription.durable.is_some().to_string())
-        .set("auto.commit.interval.ms", "200")
-        .set("enable.auto.offset.store", "false")
-        .set("auto.offset.reset", "earliest")
+    let group =
+        subscription.durable.clone().unwrap_or_else(|| format!("hailer-{}", Uuid::new_v4()));
+    let own = [
+        ("group.id", group.as_str()),
+        ("enable.auto.commit", &subscription.durable.is_some().to_string()),
+        ("auto.commit.interval.ms", "200"),
+        ("enable.auto.offset.store", "false"),
+        ("auto.offset.reset", "earliest"),
         // This is the shortest that servers allow by default. A dead member keeps its partitions
         // for this long.
-        .set("session.timeout.ms", "6000")
-        .set("heartbeat.interval.ms", "1000")
-        .set("queued.max.messages.kbytes", READ_AHEAD_KIB.to_string())
-        .set("fetch.max.bytes", (READ_AHEAD_KIB << 10).to_string())
-        .set("fetch.queue.backoff.ms", "10")
-        .set("fetch.error.backoff.ms", "50");
+        ("session.timeout.ms", "6000"),
+        ("heartbeat.interval.ms", "1000"),
+        ("queued.max.messages.kbytes", &READ_AHEAD_KIB.to_string()),
+        ("fetch.max.bytes", &(READ_AHEAD_KIB << 10).to_string()),
+        ("fetch.queue.backoff.ms", "10"),
+        ("fetch.error.backoff.ms", "50"),
+    ];
+    let config = config(broker, &probe.host, &own);
     let (context, faults) = Context::new();
     let consumer = BlockingClient::new(config.create_with_context(context))?;
     Ok(Prepared { probe, topics, config, consumer, faults })
@@ -348,13 +348,15 @@ impl Receiver {
 /// The message, its partition, and the offset after it.
 fn read(message: &BorrowedMessage<'_>) -> (Delivery, i32, i64) {
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
-    let mut headers = message.headers().into_iter().flat_map(|headers| headers.iter());
-    let content_type = headers.find(|header| header.key.eq_ignore_ascii_case(CONTENT_TYPE_HEADER));
+    let headers = || message.headers().into_iter().flat_map(|headers| headers.iter());
+    let content_type =
+        headers().find(|header| header.key.eq_ignore_ascii_case(CONTENT_TYPE_HEADER));
     let delivery = Delivery::new(
         message.topic().into(),
         message.key().and_then(text),
         content_type.and_then(|header| text(header.value?)),
         Bytes::copy_from_slice(message.payload().unwrap_or_default()),
     );
-    (delivery, message.partition(), message.offset() + 1)
+    let headers = headers().filter_map(|it| Some((it.key.to_owned(), text(it.value?)?)));
+    (delivery.with_headers(headers), message.partition(), message.offset() + 1)
 }

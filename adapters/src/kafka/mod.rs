@@ -4,6 +4,7 @@ mod connection;
 mod link;
 mod listener;
 mod partitions;
+mod properties;
 mod topics;
 mod unanswered;
 mod unreadable;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use self::properties::Properties;
 use crate::address::Syntax;
 use crate::endpoint::Endpoint;
 use crate::{Broker, Capabilities, Destination, Error, Link, Listener, Subscription};
@@ -29,16 +31,19 @@ const CAPABILITIES: Capabilities = Capabilities {
     expiry: false,
     removes_repeats: false,
     content_type: true,
+    headers: true,
+    any_text_in_headers: true,
+    reserved_headers: &[CONTENT_TYPE_HEADER],
+    max_priority: None,
     listeners_compete: false,
     window: 512,
 };
 
 const CONTENT_TYPE_HEADER: &str = "content-type";
-const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 
 struct Kafka {
     endpoint: Endpoint,
-    mechanism: String,
+    properties: Properties,
     /// For topics that are declared.
     partitions: Option<NonZeroU16>,
     replicas: Option<NonZeroU16>,
@@ -49,22 +54,9 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     openssl_sys::init();
     endpoint.refuse_path()?;
     endpoint.refuse_container()?;
-    let chosen: Option<String> = endpoint.option("sasl_mechanism", "text")?;
-    if endpoint.user.is_some() != endpoint.password.is_some()
-        || (chosen.is_some() && endpoint.user.is_none())
-    {
-        return Err(Error::settings("SASL needs both a user name and a password"));
-    }
-    let mechanism = chosen.map_or_else(|| MECHANISMS[0].into(), |name| name.to_ascii_uppercase());
-    if !MECHANISMS.contains(&mechanism.as_str()) {
-        return Err(Error::settings(format!(
-            "`sasl_mechanism` must be one of {}",
-            MECHANISMS.join(", ")
-        )));
-    }
     let count = |name| endpoint.option(name, "a whole number from 1");
     Ok(Arc::new(Kafka {
-        mechanism,
+        properties: Properties::of(&endpoint)?,
         partitions: count("partitions")?,
         replicas: count("replicas")?,
         endpoint,

@@ -82,7 +82,7 @@ pub(super) fn unreplicated(broker: &Kafka, topics: &[Topic]) -> Option<String> {
 }
 
 fn admin(broker: &Kafka) -> Result<Admin, Error> {
-    BlockingClient::new(config(broker, &hosts(broker).join(",")).create())
+    BlockingClient::new(config(broker, &hosts(broker).join(","), &[]).create())
 }
 
 fn options() -> AdminOptions {

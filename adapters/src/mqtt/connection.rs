@@ -8,12 +8,12 @@ use rumqttc::v5::mqttbytes::v5::{
 };
 use uuid::Uuid;
 
-use super::Mqtt;
 use super::packets::Version;
 use super::reader::{Incoming, Reader};
-use crate::socket::{self, Purpose};
+use super::{Mqtt, Transport};
+use crate::socket::{self, Purpose, Socket};
 use crate::wire::{Wire, WireEvent};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, websocket};
 
 const KEEP_ALIVE_S: u16 = 30;
 /// How long the broker is asked to keep a durable listener's messages while it is away.
@@ -24,6 +24,9 @@ const MAX_PACKET_BYTES: u32 = (256 << 20) - 1;
 pub(super) const SIZE_HINT: &str =
     "if it limits the size of packets, set `max_packet_size` to that";
 
+/// In a client id, it stands for 16 random hexadecimal digits.
+pub(super) const RANDOM: &str = "{random}";
+
 /// Who the client is to the broker.
 pub(super) struct Session {
     pub client_id: String,
@@ -32,13 +35,23 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// A session with a random id, because the broker disconnects a client when another uses its
-    /// id. The id has 23 bytes, which every server must accept.
-    pub(super) fn unique() -> Self {
-        Self {
-            client_id: format!("hailer-{:016x}", Uuid::new_v4().as_u64_pair().1),
-            persistent: false,
+    pub(super) fn for_publishing(broker: &Mqtt) -> Self {
+        Self::clean(&broker.client_id)
+    }
+
+    /// A session with a random part in its id, because the broker disconnects a client when another
+    /// uses its id.
+    pub(super) fn unique(Mqtt { client_id, .. }: &Mqtt) -> Self {
+        match client_id.contains(RANDOM) {
+            true => Self::clean(client_id),
+            false => Self::clean(&format!("{client_id}-{RANDOM}")),
         }
+    }
+
+    /// The default id comes to 23 bytes, which every server must accept.
+    fn clean(client_id: &str) -> Self {
+        let random = format!("{:016x}", Uuid::new_v4().as_u64_pair().1);
+        Self { client_id: client_id.replace(RANDOM, &random), persistent: false }
     }
 }
 
@@ -60,7 +73,13 @@ impl Connection {
         purpose: Purpose,
     ) -> Result<Self, Error> {
         let Mqtt { endpoint, version, .. } = broker;
-        let wire = Wire::open(endpoint, purpose, Duration::from_secs(KEEP_ALIVE_S.into())).await?;
+        let socket = Socket::open(endpoint, purpose).await?;
+        let host = socket.host.clone();
+        let mut stream = socket.secure(endpoint).await?;
+        if broker.transport == Transport::WebSocket {
+            stream = websocket::upgrade(stream, endpoint, &host, "mqtt").await?;
+        }
+        let wire = Wire::new(stream, Duration::from_secs(KEEP_ALIVE_S.into()));
         let mut connection = Self {
             receive_maximum: 4096,
             max_packet_bytes: MAX_PACKET_BYTES,
@@ -168,6 +187,10 @@ impl Connection {
                 Err(match disconnect.reason_code {
                     DisconnectReasonCode::NotAuthorized => {
                         Error::denied("use this topic", "it closed the connection")
+                    }
+                    DisconnectReasonCode::SessionTakenOver => {
+                        Error::lost("another client has connected with the same client id")
+                            .with_hint("with several dispatchers, put {random} in `client_id`")
                     }
                     DisconnectReasonCode::QuotaExceeded => Error::full("quota exceeded"),
                     DisconnectReasonCode::PacketTooLarge => {

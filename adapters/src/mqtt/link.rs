@@ -10,13 +10,14 @@ use super::connection::{Connection, SIZE_HINT};
 use super::packets::Version;
 use super::reader::Incoming;
 use crate::link::{Answers, Outbox};
-use crate::{CONTENT_TYPE, Error, Message, Outcome};
+use crate::{Capabilities, Error, Message, Outcome};
 
 /// The reason code that Mosquitto gives for a message over its `message_size_limit`.
 const PACKET_TOO_LARGE: u8 = 0x95;
 
 pub(super) async fn drive(
     mut connection: Connection,
+    capabilities: Capabilities,
     mut outbox: Outbox,
     answers: Answers,
 ) -> Result<(), Error> {
@@ -33,7 +34,9 @@ pub(super) async fn drive(
                 pkid = pkid % u16::MAX + 1;
                 sent.contains_key(&pkid)
             } {}
-            match publish(&message, pkid).map(|packet| connection.queue(packet)) {
+            let packet =
+                capabilities.check_headers(&message).and_then(|()| publish(&message, pkid));
+            match packet.map(|packet| connection.queue(packet)) {
                 Ok(Ok(())) => drop(sent.insert(pkid, message)),
                 Ok(Err(_)) => {
                     let most = connection.max_packet_bytes;
@@ -93,7 +96,10 @@ fn action(message: &Message) -> String {
 fn publish(message: &Message, pkid: u16) -> Result<Packet, String> {
     let properties = PublishProperties {
         message_expiry_interval: message.time_to_live_ms().map(|ms| ms.div_ceil(1000)),
-        content_type: Some(CONTENT_TYPE.into()),
+        content_type: Some(message.content_type().into()),
+        user_properties: (message.headers.iter())
+            .map(|(name, value)| (String::from(&**name), String::from(&**value)))
+            .collect(),
         ..PublishProperties::default()
     };
     Ok(Packet::Publish(Publish {

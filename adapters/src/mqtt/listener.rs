@@ -2,7 +2,7 @@
 
 use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{
-    Filter, Packet, PubAck, Publish, SubAck, Subscribe, SubscribeReasonCode,
+    Filter, Packet, PubAck, Publish, PublishProperties, SubAck, Subscribe, SubscribeReasonCode,
 };
 
 use super::connection::{Connection, Session};
@@ -16,10 +16,10 @@ use crate::{Delivery, Error, Listener, Subscription};
 
 pub(super) async fn listen(broker: &Mqtt, subscription: &Subscription) -> Result<Listener, Error> {
     let filters = SYNTAX.subscribed(subscription)?;
-    let session = subscription
-        .durable
-        .clone()
-        .map_or_else(Session::unique, |client_id| Session { client_id, persistent: true });
+    let session = subscription.durable.clone().map_or_else(
+        || Session::unique(broker),
+        |client_id| Session { client_id, persistent: true },
+    );
     let durable = session.persistent;
     let connection = Connection::open(broker, session, Purpose::Listen).await?;
     let warning = connection.short_session_warning().filter(|_| durable);
@@ -33,7 +33,7 @@ pub(super) async fn check(
     subscription: &Subscription,
 ) -> Result<Vec<String>, Error> {
     let mut filters = SYNTAX.subscribed(subscription)?;
-    let (clean, mut warning) = (Session::unique(), None);
+    let (clean, mut warning) = (Session::unique(broker), None);
     if subscription.durable.is_some() {
         let kept = Session { client_id: clean.client_id.clone(), persistent: true };
         warning = Connection::open(broker, kept, Purpose::Listen).await?.short_session_warning();
@@ -119,8 +119,10 @@ impl Receiver {
         let recipient = self.reader.recipient(&address);
         // A copy, because the payload would otherwise keep the whole read buffer in memory.
         let payload = payload.to_vec().into();
-        let content_type = properties.and_then(|properties| properties.content_type);
-        let mut delivery = Delivery::new(address, recipient, content_type, payload);
+        let PublishProperties { content_type, user_properties, .. } =
+            properties.unwrap_or_default();
+        let mut delivery =
+            Delivery::new(address, recipient, content_type, payload).with_headers(user_properties);
         delivery.unreadable = unreadable;
         Ok(Some((delivery, tag)))
     }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::connection::{Connection, Session};
+use self::connection::{Connection, RANDOM, Session};
 use self::packets::Version;
 use crate::address::Syntax;
 use crate::endpoint::Endpoint;
@@ -26,8 +26,17 @@ static SYNTAX: Syntax = Syntax::new('/', u16::MAX as usize)
     .allowing(|c| !matches!(c, '+' | '#'))
     .with_wildcards("+", "#", &[Fanout::Each, Fanout::Direct]);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Transport {
+    Tcp,
+    WebSocket,
+}
+
 struct Mqtt {
     endpoint: Endpoint,
+    transport: Transport,
+    /// For publishing. It may have [`RANDOM`] in it.
+    client_id: String,
     version: Version,
     /// For a broker that does not announce its limit, as none can under MQTT 3.1.1.
     max_packet_size: Option<NonZeroU32>,
@@ -37,9 +46,22 @@ struct Mqtt {
 
 pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
     endpoint.refuse_path()?;
+    open_over(endpoint, Transport::Tcp)
+}
+
+pub(crate) fn open_over_websocket(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
+    open_over(endpoint, Transport::WebSocket)
+}
+
+fn open_over(endpoint: Endpoint, transport: Transport) -> Result<Arc<dyn Broker>, Error> {
     endpoint.refuse_container()?;
     let version = endpoint.option("mqtt_version", r#""5" or "3.1.1""#)?.unwrap_or(Version::Five);
     let max_packet_size = endpoint.option("max_packet_size", "a number of bytes")?;
+    let client_id: String =
+        endpoint.option("client_id", "text")?.unwrap_or(format!("hailer-{RANDOM}"));
+    if !(1..=200).contains(&client_id.len()) || client_id.contains(char::is_control) {
+        return Err(Error::settings("`client_id` must be 1 to 200 bytes, on one line"));
+    }
     let five = version == Version::Five;
     let capabilities = Capabilities {
         kind: "mqtt",
@@ -50,11 +72,18 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
         expiry: five,
         removes_repeats: false,
         content_type: five,
+        headers: five,
+        // Mosquitto closes the connection at a control character.
+        any_text_in_headers: false,
+        reserved_headers: &[],
+        max_priority: None,
         listeners_compete: false,
         window: 512,
     };
     Ok(Arc::new(Mqtt {
         endpoint,
+        transport,
+        client_id,
         version,
         max_packet_size,
         capabilities,
@@ -70,8 +99,10 @@ impl Broker for Mqtt {
 
     async fn connect(&self, destinations: &[Arc<Destination>]) -> Result<Link, Error> {
         SYNTAX.check(destinations)?;
-        let connection = Connection::open(self, Session::unique(), Purpose::Publish).await?;
-        Ok(Link::spawn(None, |outbox, answers| link::drive(connection, outbox, answers)))
+        let connection =
+            Connection::open(self, Session::for_publishing(self), Purpose::Publish).await?;
+        let can = self.capabilities.clone();
+        Ok(Link::spawn(None, |outbox, answers| link::drive(connection, can, outbox, answers)))
     }
 
     async fn listen(&self, subscription: &Subscription) -> Result<Listener, Error> {

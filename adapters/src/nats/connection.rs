@@ -29,6 +29,7 @@ const NO_ROOM: [u64; 6] = [10002, 10005, 10023, 10047, 10074, 10120];
 pub(super) struct Connection {
     pub client: Client,
     pub faults: Faults,
+    pub api_prefix: String,
     _runtime: Option<ClientRuntime>,
 }
 
@@ -72,7 +73,10 @@ impl Connection {
         let ping_every = Duration::from_secs(if hosts.len() > 1 { 2 } else { 10 });
         for host in hosts {
             match connect(broker, &host, ping_every, &runtime).await {
-                Ok((client, faults)) => return Ok(Self { client, faults, _runtime: own_runtime }),
+                Ok((client, faults)) => {
+                    let api_prefix = broker.api_prefix.clone();
+                    return Ok(Self { client, faults, api_prefix, _runtime: own_runtime });
+                }
                 Err(error) if error.kind() == ErrorKind::Unreachable => {
                     failures.push(format!("{host}: {error}"))
                 }
@@ -106,12 +110,16 @@ impl Connection {
         let client = self.client.clone();
         let body = if request.is_null() { String::new() } else { request.to_string() };
         let reply = self
-            .unless_fault(action, client.request(format!("$JS.API.{subject}"), body.into()))
+            .unless_fault(
+                action,
+                client.request(format!("{}.{subject}", self.api_prefix), body.into()),
+            )
             .await?;
         let reply = reply.map_err(|cause| match cause.kind() {
             RequestErrorKind::NoResponders => Error::new(
                 ErrorKind::Missing,
-                "JetStream is off on this server or account: start it with `-js`",
+                "JetStream is off on this server or account, or is in another `domain`: start it \
+                 with `-js`, or set that",
             ),
             _ => Error::lost(cause),
         })?;
@@ -198,7 +206,11 @@ pub(super) fn credentials(broker: &Nats) -> Result<ConnectOptions, Error> {
     let options = ConnectOptions::new();
     let (user, password) = (broker.endpoint.user.clone(), broker.endpoint.password.clone());
     match (&broker.credentials_file, broker.token.clone(), user, password) {
-        (None, None, None, None) => Ok(options),
+        (None, None, None, None) => Ok(match &broker.nkey {
+            Some(seed) => options.nkey(seed.trim().into()),
+            None => options,
+        }),
+        _ if broker.nkey.is_some() => Err(Error::settings("`nkey` goes with no other credentials")),
         (None, None, Some(user), Some(password)) => Ok(options.user_and_password(user, password)),
         (None, Some(token), None, None) | (None, None, Some(token), None) => {
             Ok(options.token(token))
@@ -246,6 +258,9 @@ async fn connect(
         });
     if let Some(tls) = &broker.endpoint.tls {
         options = options.require_tls(true).tls_client_config(tls.config()?);
+    }
+    if broker.tls_first {
+        options = options.tls_first();
     }
     let connected =
         runtime.spawn(options.connect(format!("nats://{host}"))).await.map_err(Error::lost)?;

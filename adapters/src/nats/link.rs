@@ -10,10 +10,10 @@ use futures_util::{FutureExt, StreamExt};
 use serde::Deserialize;
 use tokio::time::{Instant, MissedTickBehavior};
 
-use super::SYNTAX;
 use super::connection::{Connection, Fault};
+use super::{CAPABILITIES, SYNTAX};
 use crate::link::{Answers, Outbox};
-use crate::{CONTENT_TYPE, Error, ErrorKind, Message, Outcome};
+use crate::{Error, ErrorKind, Message, Outcome};
 
 pub(super) const CONTENT_TYPE_HEADER: HeaderName = HeaderName::from_static("Content-Type");
 const TTL_HEADER: HeaderName = HeaderName::from_static("Nats-TTL");
@@ -130,7 +130,7 @@ async fn publish(
     reply: String,
     expiry: bool,
 ) -> Result<Result<(), Unfit>, Error> {
-    let subject = match SYNTAX.address(message) {
+    let subject = match CAPABILITIES.check_headers(message).and(SYNTAX.address(message)) {
         Ok(_) if message.id.contains(char::is_control) => {
             return Ok(Err(Unfit::Other("its id has a control character".into())));
         }
@@ -139,7 +139,10 @@ async fn publish(
     };
     let mut headers = HeaderMap::new();
     headers.insert(NATS_MESSAGE_ID, message.id.as_str());
-    headers.insert(CONTENT_TYPE_HEADER, CONTENT_TYPE);
+    headers.insert(CONTENT_TYPE_HEADER, message.content_type());
+    for (name, value) in &message.headers {
+        headers.append(&**name, &**value);
+    }
     if expiry && let Some(ms) = message.time_to_live_ms() {
         headers.insert(TTL_HEADER, format!("{}s", ms.div_ceil(1000)));
     }

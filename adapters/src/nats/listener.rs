@@ -34,8 +34,7 @@ pub(super) async fn listen(broker: &Nats, subscription: &Subscription) -> Result
                     true => create(broker, &mut connection, name, filter).await?,
                     false => find(broker, &mut connection, &name).await?,
                 };
-                let pull =
-                    Pull::start(connection.client.clone(), consumer.cached_info().clone()).await?;
+                let pull = Pull::start(&connection, consumer.cached_info().clone()).await?;
                 sources.push(
                     stream::unfold(pull, async |mut pull| Some((pull.next().await, pull))).boxed(),
                 );
@@ -54,6 +53,10 @@ pub(super) async fn listen(broker: &Nats, subscription: &Subscription) -> Result
             content_type.map(ToString::to_string),
             message.payload,
         );
+        let headers = message.headers.iter().flat_map(|all| all.iter());
+        let headers =
+            headers.filter_map(|(name, all)| Some((name.to_string(), all.first()?.to_string())));
+        let delivery = delivery.with_headers(headers);
         match acknowledger.clone().zip(message.reply) {
             Some((client, reply)) => delivery.with_ack(|| acknowledge(client, reply)),
             None => delivery,
@@ -130,7 +133,7 @@ async fn create(
     name: String,
     filter: &str,
 ) -> Result<PullConsumer, Error> {
-    let context = jetstream::new(connection.client.clone());
+    let context = jetstream::with_prefix(connection.client.clone(), &connection.api_prefix);
     let action = format!("use the consumer `{name}`");
     let stream = super::stream::stream_for_subject(connection, filter, &action)
         .await?
@@ -155,7 +158,7 @@ async fn find(
     connection: &mut Connection,
     name: &str,
 ) -> Result<PullConsumer, Error> {
-    let context = jetstream::new(connection.client.clone());
+    let context = jetstream::with_prefix(connection.client.clone(), &connection.api_prefix);
     let action = format!("use the consumer `{name}`");
     let found = connection
         .unless_fault(&action, context.get_consumer_from_stream(name, &broker.stream))

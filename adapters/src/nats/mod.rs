@@ -6,7 +6,7 @@ mod listener;
 mod pull;
 mod stream;
 
-use std::num::{NonZeroU8, NonZeroU64};
+use std::num::{NonZeroU8, NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -35,6 +35,10 @@ const CAPABILITIES: Capabilities = Capabilities {
     expiry: false,
     removes_repeats: true,
     content_type: true,
+    headers: true,
+    any_text_in_headers: false,
+    reserved_headers: &["content-type", "nats-*"],
+    max_priority: None,
     listeners_compete: false,
     window: 512,
 };
@@ -45,7 +49,15 @@ struct Nats {
     /// For a stream that is created.
     replicas: Option<NonZeroU8>,
     max_bytes: Option<NonZeroU64>,
+    max_messages: Option<NonZeroU64>,
+    max_age_s: Option<NonZeroU32>,
+    /// What the subjects of JetStream's API begin with.
+    api_prefix: String,
+    /// TLS begins before the server's greeting.
+    tls_first: bool,
     token: Option<String>,
+    /// A user's seed.
+    nkey: Option<String>,
     credentials_file: Option<PathBuf>,
 }
 
@@ -61,7 +73,23 @@ pub(crate) fn open(endpoint: Endpoint) -> Result<Arc<dyn Broker>, Error> {
             "{stream:?} cannot name a stream: use letters, digits, `-` and `_`"
         )));
     }
+    let api_prefix = match endpoint.option::<String>("domain", "text")? {
+        None => "$JS.API".into(),
+        Some(name) if !name.is_empty() && name.chars().all(is_name_char) => {
+            format!("$JS.{name}.API")
+        }
+        Some(_) => return Err(Error::settings("`domain` may hold letters, digits, `-` and `_`")),
+    };
+    let tls_first = endpoint.option("tls_first", "true or false")?.unwrap_or(false);
+    if tls_first && !endpoint.uses_tls() {
+        return Err(Error::settings("`tls_first` is set, but `url` does not begin with natss://"));
+    }
     let broker = Nats {
+        api_prefix,
+        tls_first,
+        max_messages: endpoint.option("max_messages", "a whole number, from 1")?,
+        max_age_s: endpoint.option("max_age", "a whole number of seconds, from 1")?,
+        nkey: endpoint.option("nkey", "text")?,
         stream,
         replicas: endpoint.option("replicas", "a number from 1 to 5")?,
         max_bytes: endpoint.option("max_bytes", "a whole number of bytes, from 1")?,

@@ -9,6 +9,7 @@ use async_nats::{Client, Message, StatusCode, Subscriber};
 use futures_util::StreamExt;
 use serde_json::json;
 
+use super::connection::Connection;
 use crate::{Error, ErrorKind};
 
 const MAX_MESSAGES: i64 = 200;
@@ -21,6 +22,7 @@ const MAX_LOST: u32 = 4;
 
 pub(super) struct Pull {
     client: Client,
+    api_prefix: String,
     consumer: Info,
     inbox: String,
     replies: Subscriber,
@@ -33,10 +35,20 @@ pub(super) struct Pull {
 }
 
 impl Pull {
-    pub(super) async fn start(client: Client, consumer: Info) -> Result<Self, Error> {
+    pub(super) async fn start(connection: &Connection, consumer: Info) -> Result<Self, Error> {
+        let (client, api_prefix) = (connection.client.clone(), connection.api_prefix.clone());
         let inbox = client.new_inbox();
         let replies = client.subscribe(format!("{inbox}.*")).await.map_err(Error::lost)?;
-        Ok(Self { client, consumer, inbox, replies, requests: 0, awaited: 0, is_next_large: false })
+        Ok(Self {
+            client,
+            api_prefix,
+            consumer,
+            inbox,
+            replies,
+            requests: 0,
+            awaited: 0,
+            is_next_large: false,
+        })
     }
 
     pub(super) async fn next(&mut self) -> Result<Message, Error> {
@@ -87,7 +99,7 @@ impl Pull {
         let expires = within(EXPIRES.as_nanos() as i64, config.max_expires.as_nanos() as i64);
         let request = json!({"batch": batch, "max_bytes": max_bytes, "expires": expires});
         (self.requests, self.awaited) = (self.requests + 1, batch);
-        let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{stream_name}.{name}");
+        let subject = format!("{}.CONSUMER.MSG.NEXT.{stream_name}.{name}", self.api_prefix);
         let reply = format!("{}.{}", self.inbox, self.requests);
         let asked = self.client.publish_with_reply(subject, reply, request.to_string().into());
         asked.await.map_err(Error::lost)

@@ -121,16 +121,19 @@ async fn include(
 
 fn new_config(broker: &Nats, connection: &Connection) -> Value {
     let allowed = if connection.client.server_info().cluster.is_some() { REPLICAS } else { 1 };
+    let max_age = broker.max_age_s.map_or(MAX_AGE, |it| Duration::from_secs(it.get().into()));
     let mut config = json!({
         "name": broker.stream,
         "storage": "file",
         "retention": "limits",
         "num_replicas": broker.replicas.map_or(allowed, NonZeroU8::get),
-        "max_age": MAX_AGE.as_nanos(),
-        "duplicate_window": DUPLICATE_WINDOW.as_nanos(),
+        "max_age": max_age.as_nanos(),
+        "duplicate_window": DUPLICATE_WINDOW.min(max_age).as_nanos(),
     });
-    if let Some(max_bytes) = broker.max_bytes {
-        config["max_bytes"] = max_bytes.get().into();
+    for (name, limit) in [("max_bytes", broker.max_bytes), ("max_msgs", broker.max_messages)] {
+        if let Some(limit) = limit {
+            config[name] = limit.get().into();
+        }
     }
     if connection.client.is_server_compatible(2, 11, 0) {
         config["allow_msg_ttl"] = true.into();

@@ -6,13 +6,14 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, FuturesOrdered};
 use lapin::options::BasicPublishOptions;
+use lapin::types::{AMQPValue, FieldTable};
 use lapin::{BasicProperties, Channel, Confirmation, Event};
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::connection::{Connection, explain};
-use super::{SHORT_BYTES, SYNTAX};
+use super::{CAPABILITIES, SHORT_BYTES, SYNTAX};
 use crate::link::{Answers, Outbox};
-use crate::{CONTENT_TYPE, Error, ErrorKind, Message, Outcome};
+use crate::{Error, ErrorKind, Message, Outcome};
 
 const PERSISTENT: u8 = 2;
 /// In a cluster, a channel that has sent to a queue's leader just as that fell silent is stuck for a
@@ -138,6 +139,7 @@ fn over_limit(max_bytes: usize) -> String {
 }
 
 fn routing_key(message: &Message) -> Result<String, String> {
+    CAPABILITIES.check_headers(message)?;
     match message.id.len() {
         0..=SHORT_BYTES => SYNTAX.address(message),
         _ => Err(format!("its id has over {SHORT_BYTES} bytes")),
@@ -152,10 +154,20 @@ async fn publish(
     message: Message,
 ) -> lapin::Result<Confirmation> {
     let mut properties = BasicProperties::default()
-        .with_content_type(CONTENT_TYPE.into())
+        .with_content_type(message.content_type().into())
         .with_delivery_mode(PERSISTENT);
     if let Some(ms) = message.time_to_live_ms() {
         properties = properties.with_expiration(ms.to_string().into());
+    }
+    if let Some(priority) = message.priority {
+        properties = properties.with_priority(priority);
+    }
+    if !message.headers.is_empty() {
+        let mut headers = FieldTable::default();
+        for (name, value) in &message.headers {
+            headers.insert((&**name).into(), AMQPValue::LongString(value.as_bytes().into()));
+        }
+        properties = properties.with_headers(headers);
     }
     let properties = properties.with_message_id(message.id.into());
     let options = BasicPublishOptions { mandatory: true, immediate: false };

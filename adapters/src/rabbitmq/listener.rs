@@ -62,6 +62,11 @@ pub(super) async fn listen(
             properties.content_type().as_ref().map(ToString::to_string),
             data.into(),
         );
+        let headers = properties.headers().iter().flatten().filter_map(|(name, value)| {
+            let value = str::from_utf8(value.as_long_string()?.as_bytes()).ok()?;
+            Some((name.to_string(), value.to_owned()))
+        });
+        let delivery = delivery.with_headers(headers);
         Ok(if durable { delivery.with_ack(acknowledge) } else { delivery })
     });
     Ok(Listener::new(deliveries).with_warnings(warning))

@@ -34,6 +34,11 @@ const CAPABILITIES: Capabilities = Capabilities {
     expiry: true,
     removes_repeats: false,
     content_type: true,
+    headers: true,
+    any_text_in_headers: true,
+    // These name further routing keys.
+    reserved_headers: &["cc", "bcc"],
+    max_priority: Some(u8::MAX),
     listeners_compete: false,
     window: 256,
 };

@@ -19,14 +19,15 @@ use toml::{Table, Value};
 pub use dispatcher::{Dispatcher, Progress, client};
 
 /// Broker settings that the benchmark drops. They say where an agency's traffic goes, how fast,
-/// or what comes back, and not how to connect.
-const IGNORED_SETTINGS: [&str; 11] = [
+/// in what shape, or what comes back, and not how to connect.
+const IGNORED_SETTINGS: [&str; 12] = [
     "addresses",
     "stream",
     "declare",
     "delivery",
     "max_rate",
     "include_contact",
+    "message",
     "prefix",
     "needs_contact",
     "receipts",
@@ -74,6 +75,10 @@ pub struct BrokerSetup {
 impl BrokerSetup {
     fn new(lab: &str, number: usize, name: &str, mut table: Table, mode: Mode) -> Result<Self> {
         table.retain(|key, _| !IGNORED_SETTINGS.contains(&key));
+        if let Some(Value::String(id)) = table.get_mut("client_id") {
+            // Under the same id it would disconnect the agency's own dispatcher.
+            id.push_str("-{random}");
+        }
         table.insert("delivery".into(), mode.as_str().into());
         table.insert("prefix".into(), format!("bench-{lab}-{number}").into());
         let alone = table_of([("brokers", table_of([(name, table.clone().into())]).into())]);

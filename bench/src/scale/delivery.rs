@@ -21,7 +21,7 @@ impl ScaleRun<'_> {
     }
 
     /// A reach that takes in about the nearest `people`.
-    fn reach_of(&self, people: usize) -> String {
+    pub fn reach_of(&self, people: usize) -> String {
         let centre = residents::centre();
         let mut distances: Vec<f64> =
             self.homes.iter().map(|it| it.distance(centre).metres()).collect();

@@ -10,6 +10,7 @@ mod findings;
 mod load;
 mod receipts;
 mod registry;
+mod shapes;
 
 use std::path::PathBuf;
 
@@ -32,6 +33,8 @@ enum Part {
     Batch,
     /// A message for each, beside the bare client and one at a time
     Each,
+    /// A template and signatures, beside the default shape
+    Shapes,
     /// An urgent alert behind a bulk one, beside an idle system
     Overtaking,
     /// Storing positions, beside COPY
@@ -131,6 +134,9 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
     run.findings.add("start to ready", dispatcher.start_s, "s").at_most(5.0);
     run.findings.add("peak memory", dispatcher.peak_memory_mb(), "MB").at_most(300.0);
     dispatcher.stop().await?;
+    if wanted(Part::Shapes) {
+        shapes::measure(run).await?;
+    }
     if wanted(Part::Growth) {
         registry::growth(run).await?;
     }

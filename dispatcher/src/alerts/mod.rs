@@ -25,6 +25,7 @@ mod history;
 mod inbox;
 mod job;
 mod key_map;
+pub(crate) mod messages;
 mod others;
 mod partial_cancel;
 mod phrases;

@@ -3,8 +3,9 @@
 use chrono::{DateTime, Utc};
 
 use super::Alerts;
-use super::versions::Kind;
+use super::versions::{self, Kind};
 use crate::delivery::Class;
+use crate::delivery::message_ids::{MessageId, MessageIds};
 use crate::delivery::runs::{self, RunStatus};
 use crate::platform::problem::Result;
 
@@ -43,7 +44,62 @@ pub(super) struct Record {
     pub released: bool,
 }
 
+/// A recipient in a run.
+pub(super) struct Line<'a> {
+    pub position: u32,
+    pub text: u16,
+    /// `None` for someone who has since been deleted.
+    pub subscriber: Option<&'a str>,
+}
+
 impl RunRecord {
+    /// Returns a function from a recipient and their record to their message's id, if they had one.
+    pub async fn message_ids(
+        &self,
+        alerts: &Alerts,
+    ) -> Result<impl FnMut(&Line<'_>, &Record) -> Option<MessageId> + use<>> {
+        let wording = versions::wording(alerts, self.run.version).await?;
+        let mut ids = MessageIds::read(&alerts.db, &alerts.source, &self.run, wording).await?;
+        Ok(move |line: &Line<'_>, record: &Record| {
+            let has_one = record.released && !["removed", "skipped"].contains(&record.outcome);
+            ids.at(line.position, line.text, line.subscriber).filter(|_| has_one)
+        })
+    }
+
+    /// Calls `visit` with each chunk of its recipients, in order, until that returns false.
+    pub async fn walk<F: Future<Output = bool>>(
+        &self,
+        alerts: &Alerts,
+        mut visit: impl FnMut(&[Line<'_>]) -> F,
+    ) -> Result<()> {
+        let mut start: u32 = 0;
+        while let Some((_, chunk)) = runs::chunks(
+            &alerts.db,
+            self.run.key,
+            start.cast_signed()..start.cast_signed() + 1,
+            false,
+        )
+        .await?
+        .pop()
+        {
+            let ids: Vec<_> = {
+                let directory = &alerts.registry.mirror.read().directory;
+                chunk.keys().map(|key| directory.id(key).cloned()).collect()
+            };
+            let lines = (start..).zip(chunk.recipients()).zip(&ids);
+            let lines = Vec::from_iter(lines.map(|((position, one), id)| Line {
+                position,
+                text: one.text,
+                subscriber: id.as_deref(),
+            }));
+            if !visit(&lines).await {
+                break;
+            }
+            start += chunk.len() as u32;
+        }
+        Ok(())
+    }
+
     /// Reads the receipts, and returns a function from a position to its record.
     pub async fn records(&self, alerts: &Alerts) -> Result<impl Fn(u32) -> Record + use<>> {
         let outcomes = runs::outcomes(&alerts.db, self.run.key).await?;

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use super::Alerts;
 use super::progress::{self, Progress};
 use super::records;
-use crate::delivery::runs;
+use crate::delivery::message_ids::MessageId;
 use crate::platform::problem::{Problem, Result};
 
 #[derive(Clone, Copy)]
@@ -40,6 +40,9 @@ struct ReportLine<'a> {
     subscriber: Option<&'a str>,
     outcome: &'a str,
     at: Option<DateTime<Utc>>,
+    /// The `id` of the message that they were in, once it has been released.
+    #[schema(value_type = Option<String>)]
+    message_id: Option<MessageId>,
 }
 
 /// The report, a chunk of recipients at a time, so that a million take little memory.
@@ -51,7 +54,7 @@ pub(super) async fn stream(
     let versions = progress::of_all_versions(alerts, id.as_str()).await?;
     alerts.registry.mirror.catch_up().await?;
     let (opening, closing) = match format {
-        Format::Csv => ("version,broker,tier,subscriber,outcome,at\n".into(), ""),
+        Format::Csv => ("version,broker,tier,subscriber,outcome,at,message_id\n".into(), ""),
         Format::Json => {
             let report = Report { id: id.to_string(), versions, recipients: Vec::new() };
             let mut empty = serde_json::to_string(&report)?;
@@ -78,33 +81,30 @@ async fn write_lines(
 ) -> Result<()> {
     let mut is_first = true;
     for run in records::runs_of(alerts, id.as_str()).await? {
-        let record_at = run.records(alerts).await?;
-        let (version, run) = (run.number, run.run);
-        let mut start: u32 = 0;
-        while let Some((_, chunk)) =
-            runs::chunks(&alerts.db, run.key, start.cast_signed()..start.cast_signed() + 1, false)
-                .await?
-                .pop()
-        {
-            let ids: Vec<_> = {
-                let directory = &alerts.registry.mirror.read().directory;
-                chunk.keys().map(|key| directory.id(key).cloned()).collect()
-            };
-            let lines = ids.iter().zip(start..).map(|(id, position)| {
-                let record = record_at(position);
-                let (broker, tier) = (run.broker.as_str(), run.kind.tier);
-                let (subscriber, outcome) = (id.as_deref(), record.outcome);
-                ReportLine { version, broker, tier, subscriber, outcome, at: record.at }
+        let (record_at, mut message_id) =
+            (run.records(alerts).await?, run.message_ids(alerts).await?);
+        let (version, broker, tier) = (run.number, run.run.broker.as_str(), run.run.kind.tier);
+        run.walk(alerts, |lines| {
+            let lines = lines.iter().map(|line| {
+                let record = record_at(line.position);
+                let (subscriber, message_id) = (line.subscriber, message_id(line, &record));
+                ReportLine {
+                    version,
+                    broker,
+                    tier,
+                    subscriber,
+                    outcome: record.outcome,
+                    at: record.at,
+                    message_id,
+                }
             });
             let part = match format {
                 Format::Csv => as_csv(lines),
                 Format::Json => as_json(lines, &mut is_first),
             };
-            if out.send(Ok(part.map_err(Problem::internal)?.into())).await.is_err() {
-                return Ok(());
-            }
-            start += chunk.len() as u32;
-        }
+            async { out.send(part.map(Bytes::from).map_err(Problem::internal)).await.is_ok() }
+        })
+        .await?;
     }
     Ok(())
 }
@@ -120,6 +120,7 @@ fn as_csv<'a>(lines: impl Iterator<Item = ReportLine<'a>>) -> std::io::Result<Ve
             &*guard(line.subscriber.unwrap_or_default()),
             line.outcome,
             &at.unwrap_or_default(),
+            &line.message_id.map(MessageId::hex).unwrap_or_default(),
         ])?;
     }
     csv.into_inner().map_err(|error| error.into_error())

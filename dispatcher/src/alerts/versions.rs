@@ -1,5 +1,7 @@
 //! Stored versions of alerts.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
@@ -19,12 +21,13 @@ use super::sorting::{PlanOptions, Tell};
 use super::tally::Tally;
 use super::texts::Texts;
 use crate::delivery::Rank;
-use crate::delivery::wording::LiveVersion;
+use crate::delivery::wording::{LiveVersion, Overtaken, Setting, Wording};
 use crate::delivery::{outages, runs};
 use crate::incidents;
 use crate::platform::db;
 use crate::platform::lease::TERM;
 use crate::platform::problem::{Problem, Result};
+use crate::platform::trace::Trace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type, serde::Serialize, utoipa::ToSchema)]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
@@ -175,16 +178,25 @@ macro_rules! wording_sql {
              'accepted_at', accepted_at, 'started_at', started_at, 'expires_at', expires_at,
              'kept_until', (SELECT max(o.expires_at) FROM versions o
                             WHERE o.alert = v.alert AND o.started_at IS NOT NULL),
-             'texts', v.texts, 'fields', fields)"
+             'texts', v.texts, 'fields', fields, 'trace', trace,
+             'version_key', CASE WHEN has_message_ids THEN v.key & 4294967295 END)"
     };
 }
 pub(super) use wording_sql;
+
+pub(super) async fn wording(alerts: &Alerts, key: i64) -> Result<Arc<Wording>> {
+    let query =
+        sqlx::query_scalar(concat!("SELECT ", wording_sql!(), " FROM versions v WHERE key = $1"));
+    let Json(wording) = query.bind(key).fetch_one(&alerts.db).await?;
+    Ok(wording)
+}
 
 /// The callback through which lanes read versions.
 pub(crate) fn read_live_versions<'a>(
     db: &'a mut PgConnection,
     keys: &'a [i64],
     with_wording: &'a [i64],
+    with_setting: bool,
 ) -> BoxFuture<'a, sqlx::Result<Vec<LiveVersion>>> {
     let query = sqlx::query_as(concat!(
         "WITH newest AS MATERIALIZED (
@@ -203,16 +215,37 @@ pub(crate) fn read_live_versions<'a>(
                     FROM newest WHERE of_drill = drill) END,
                 CASE WHEN v.key = ANY($2) THEN ",
         wording_sql!(),
-        " END
+        " END,
+                CASE WHEN $4 AND v.key = ANY($2) AND octet_length(content::text) < 1000000
+                    THEN content END,
+                CASE WHEN $4 AND v.key = ANY($2) THEN (
+                    SELECT json_agg(json_build_array(o.number, o.accepted_at) ORDER BY o.number)
+                    FROM versions o
+                    WHERE o.alert = v.alert AND o.number < v.number AND o.started_at IS NOT NULL) END
          FROM versions v JOIN alerts ON id = alert
          WHERE v.key = ANY($1) AND started_at IS NOT NULL AND expires_at > $3"
     ));
-    let live = |(key, drill, age_s, overtaken, wording): (_, _, _, _, Option<Json<_>>)| {
-        LiveVersion { key, drill, age_s, overtaken, wording: wording.map(|wording| wording.0) }
+    type Row = (
+        i64,
+        bool,
+        f64,
+        Overtaken,
+        Option<Json<Wording>>,
+        Option<Json<Alert>>,
+        Option<Json<Vec<(i64, DateTime<Utc>)>>>,
+    );
+    let live = |(key, drill, age_s, overtaken, wording, content, earlier): Row| {
+        let wording = wording.map(|Json(mut wording)| {
+            let blocks = content.into_iter().flat_map(|content| content.0.blocks);
+            let (areas, earlier) =
+                (blocks.map(|it| it.area).collect(), earlier.unwrap_or_default().0);
+            wording.setting = Setting { areas, earlier };
+            Arc::new(wording)
+        });
+        LiveVersion { key, drill, age_s, overtaken, wording }
     };
-    Box::pin(
-        query.bind(keys).bind(with_wording).bind(Utc::now()).fetch(db).map_ok(live).try_collect(),
-    )
+    let query = query.bind(keys).bind(with_wording).bind(Utc::now()).bind(with_setting);
+    Box::pin(query.fetch(db).map_ok(live).try_collect())
 }
 
 /// A version that is about to be stored.
@@ -245,9 +278,10 @@ impl NewVersion<'_> {
         let (key, earlier): (i64, Vec<i64>) = sqlx::query_as(
             "INSERT INTO versions (alert, number, kind, content, hazard, texts, fields, warnings, plan,
                  author, accepted_at, expires_at, audience, planner, planner_until, started_at,
-                 newcomers_only, brokers, receipts_from)
+                 newcomers_only, brokers, receipts_from, trace, has_message_ids)
              VALUES ($1, $2, $3, $4::json, $5, $6::json, $7, $8, $9, $10, $11, $12, $13, $14,
-                 clock_timestamp() + $15, CASE WHEN $14 IS NOT NULL THEN $11 END, false, $16, $17)
+                 clock_timestamp() + $15, CASE WHEN $14 IS NOT NULL THEN $11 END, false, $16, $17,
+                 $18, true)
              RETURNING key, ARRAY(SELECT key FROM versions WHERE alert = $1)",
         )
         .bind(alert)
@@ -267,6 +301,7 @@ impl NewVersion<'_> {
         .bind(TERM)
         .bind(checked.as_ref().map(|checked| &checked.brokers))
         .bind(alerts.lanes.outlets.with_receipts())
+        .bind(Trace::current().map(Json))
         .fetch_one(&mut *db)
         .await?;
         let (rank, brokers) =

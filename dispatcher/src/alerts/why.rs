@@ -9,10 +9,11 @@ use utoipa::ToSchema;
 use super::Alerts;
 use super::check::Checked;
 use super::head::Head;
-use super::records;
+use super::records::{self, Line};
 use super::routing::Router;
 use super::texts::{MessageText, Texts};
 use super::versions::{Kind, Version};
+use crate::delivery::message_ids::MessageId;
 use crate::delivery::receipts;
 use crate::delivery::runs::{self, Found};
 use crate::platform::access::{Caller, Right};
@@ -59,6 +60,9 @@ struct Notification {
     at: Option<DateTime<Utc>>,
     /// Whether the message may have reached the broker.
     released: bool,
+    /// The `id` of that message.
+    #[schema(value_type = Option<String>)]
+    message_id: Option<MessageId>,
     /// Null for someone who is told because they may have had an earlier version.
     placed: Option<Placed>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +88,7 @@ pub(crate) async fn why(
     let sees_replies =
         caller.is(subscriber.as_str()) || sees_distance && caller.needs_to_see_unreached().is_ok();
 
-    let mut notifications = notifications(alerts, id, key).await?;
+    let mut notifications = notifications(alerts, id, subscriber, key).await?;
     // Someone whom the alert followed into the high tier is in two tiers of one version.
     let best = notifications
         .iter()
@@ -125,7 +129,12 @@ pub(crate) async fn why(
     })
 }
 
-async fn notifications(alerts: &Alerts, id: &AlertId, key: Key) -> Result<Vec<Notification>> {
+async fn notifications(
+    alerts: &Alerts,
+    id: &AlertId,
+    subscriber: &SubscriberId,
+    key: Key,
+) -> Result<Vec<Notification>> {
     let (mut found, all) = (Vec::new(), records::runs_of(alerts, id.as_str()).await?);
     let versions: Vec<i64> = all.iter().map(|run| run.run.version).collect();
     let receipts =
@@ -136,7 +145,10 @@ async fn notifications(alerts: &Alerts, id: &AlertId, key: Key) -> Result<Vec<No
             let wording: Json<Texts> = wording.bind(run.run.version).fetch_one(&alerts.db).await?;
             let text = wording.get(recipient.text);
             let record = run.records(alerts).await?(position);
+            let line =
+                Line { position, text: recipient.text, subscriber: Some(subscriber.as_str()) };
             found.push(Notification {
+                message_id: run.message_ids(alerts).await?(&line, &record),
                 version: run.number,
                 kind: if text.is_some_and(MessageText::is_cancel) {
                     Kind::Cancel

@@ -1,17 +1,19 @@
 //! `hailer check`: tries what `serve` would need, and says what is wrong and how to fix it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use clap::builder::PossibleValuesParser;
 use futures_util::future::join_all;
 use hailer_adapters::{Adapters, embedded};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::output::{columns, print_line};
 use crate::delivery::probe;
+use crate::delivery::shape::sample;
 use crate::ingest::{feeds, inlets};
-use crate::platform::{db, http};
+use crate::platform::{Platform, db, http};
 use crate::server::Config;
 
 #[derive(clap::Args)]
@@ -19,34 +21,58 @@ pub(super) struct Arguments {
     /// The configuration to check
     #[arg(long, env = "HAILER_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Only print a made-up message of this type in each broker's shape, and connect to nothing
+    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "alert",
+          value_parser = PossibleValuesParser::new(sample::KINDS.map(|kind| kind.trim_start_matches("hailer."))))]
+    sample: Option<String>,
 }
 
-/// What was checked, and what was found.
-type Finding = (String, anyhow::Result<String>);
+#[derive(Serialize)]
+struct Finding {
+    name: String,
+    ok: bool,
+    detail: String,
+    warnings: Vec<String>,
+}
+
+impl Finding {
+    fn new(name: impl Into<String>, found: anyhow::Result<String>) -> Self {
+        Self::with_warnings(name, found.map(|detail| (detail, Vec::new())))
+    }
+
+    fn with_warnings(
+        name: impl Into<String>,
+        found: anyhow::Result<(String, Vec<String>)>,
+    ) -> Self {
+        let ok = found.is_ok();
+        let (detail, warnings) = found.unwrap_or_else(|error| (format!("{error:#}"), Vec::new()));
+        Self { name: name.into(), ok, detail, warnings }
+    }
+}
 
 pub(super) async fn run(
     arguments: Arguments,
     as_json: bool,
     adapters: Adapters,
 ) -> anyhow::Result<()> {
-    let mut warnings = BTreeMap::new();
-    let findings = match Config::load_with(arguments.config.as_deref(), adapters) {
+    let config = Config::load_with(arguments.config.as_deref(), adapters);
+    if let Some(kind) = arguments.sample {
+        return print_samples(&config?, &format!("hailer.{kind}"), as_json);
+    }
+    let findings = match config {
         Ok(config) => {
             let read =
                 arguments.config.map_or("none was given, so the defaults apply".into(), |path| {
                     format!("{} is valid", path.display())
                 });
-            let mut findings = vec![("configuration".to_owned(), Ok(read))];
-            findings.extend(check_all(&config, &mut warnings).await?);
+            let mut findings = vec![Finding::new("configuration", Ok(read))];
+            findings.extend(check_all(&config).await?);
             findings
         }
-        Err(error) => vec![("configuration".into(), Err(error))],
+        Err(error) => vec![Finding::new("configuration", Err(error))],
     };
-    let failed = findings.iter().filter(|(_, found)| found.is_err()).count();
-    let checks = findings.into_iter().map(|(name, found)| {
-        json!({"name": name, "ok": found.is_ok(), "warnings": warnings.get(&name).unwrap_or(&Vec::new()), "detail": found.unwrap_or_else(|error| format!("{error:#}"))})
-    });
-    let report = json!({"ok": failed == 0, "checks": checks.collect::<Vec<_>>()});
+    let failed = findings.iter().filter(|finding| !finding.ok).count();
+    let report = json!({"ok": failed == 0, "checks": findings});
     match as_json {
         true => print_line(format!("{report:#}")),
         false => print_line(columns(
@@ -54,61 +80,53 @@ pub(super) async fn run(
             &[("CHECK", "/name"), ("OK", "/ok"), ("DETAIL", "/detail")],
         )),
     }
-    for (name, warnings) in warnings.iter().filter(|_| !as_json) {
+    for Finding { name, warnings, .. } in findings.iter().filter(|_| !as_json) {
         warnings.iter().for_each(|warning| print_line(format!("warning: {name}: {warning}")));
     }
     anyhow::ensure!(failed == 0, "{failed} of the checks failed");
     Ok(())
 }
 
-/// Adds to `warnings`, by the name of the check.
-async fn check_all(
-    config: &Config,
-    warnings: &mut BTreeMap<String, Vec<String>>,
-) -> anyhow::Result<Vec<Finding>> {
+async fn check_all(config: &Config) -> anyhow::Result<Vec<Finding>> {
     let outlets = config.outlets()?;
-    let probes = outlets
-        .iter()
-        .map(async |outlet| (format!("brokers.{}", outlet.name), probe::send(outlet).await));
-    let fetches = config
-        .feeds
-        .iter()
-        .map(async |(name, feed)| (format!("feeds.{name}"), feeds::check(name, feed).await));
+    let probes = outlets.iter().map(async |outlet| {
+        Finding::with_warnings(format!("brokers.{}", outlet.name), probe::send(outlet).await)
+    });
+    let fetches = config.feeds.iter().map(async |(name, feed)| {
+        Finding::new(format!("feeds.{name}"), feeds::check(name, feed).await)
+    });
     let (database, brokers, feeds) = tokio::join!(
-        db::check::run(
-            &config.database,
-            crate::platform::Platform::connections_kept(config.brokers.len())
-        ),
+        db::check::run(&config.database, Platform::connections_kept(config.brokers.len())),
         join_all(probes),
         join_all(fetches)
     );
     let mut findings =
-        vec![("database".to_owned(), database), ("http".into(), http_settings(config).await)];
-    // After the probes, which declare what an inlet may need.
-    let inlets = inlets::read_all(&config.inlets, &outlets, config.has_events())?;
-    let inlets = inlets.iter().map(async |inlet| {
-        let found = inlet
-            .check()
-            .await
-            .map(|warnings| ("no fault was found, without reading a message".to_owned(), warnings));
-        (format!("inlets.{}", inlet.name), found.map_err(anyhow::Error::from))
-    });
-    let brokers: Vec<Finding> = (brokers.into_iter().chain(join_all(inlets).await))
-        .map(|(name, found)| {
-            let (found, warned) = found.map_or_else(
-                |error| (Err(error), Vec::new()),
-                |(found, warned)| (Ok(found), warned),
-            );
-            warnings.insert(name.clone(), warned);
-            (name, found)
-        })
-        .collect();
+        vec![Finding::new("database", database), Finding::new("http", http_settings(config).await)];
+    if let Some(signer) = &outlets.signer {
+        findings.push(Finding::new(
+            "signing",
+            Ok(format!("messages are signed with the key {}", signer.key_id())),
+        ));
+    }
     if brokers.is_empty() {
         let found = embedded::check().context("none is configured");
-        let said = "none is configured, so `serve` runs an embedded MQTT broker";
-        findings.push(("brokers".into(), found.map(|()| said.into())));
+        let said =
+            "none is configured, so `serve` runs an embedded MQTT broker, which any inlets use";
+        findings.push(Finding::new("brokers", found.map(|()| said.into())));
+    } else {
+        // After the probes, which declare what an inlet may need.
+        let inlets = inlets::read_all(&config.inlets, &outlets, config.has_events())?;
+        let inlets = inlets.iter().map(async |inlet| {
+            let said = "no fault was found, without reading a message";
+            let found = inlet.check().await.map(|warnings| (said.to_owned(), warnings));
+            Finding::with_warnings(
+                format!("inlets.{}", inlet.name),
+                found.map_err(anyhow::Error::from),
+            )
+        });
+        findings.extend(brokers.into_iter().chain(join_all(inlets).await));
     }
-    findings.extend(brokers.into_iter().chain(feeds));
+    findings.extend(feeds);
     Ok(findings)
 }
 
@@ -116,4 +134,41 @@ async fn check_all(
 async fn http_settings(config: &Config) -> anyhow::Result<String> {
     let scheme = if http::tls(&config.http).await?.is_some() { "HTTPS" } else { "HTTP" };
     Ok(format!("it is to serve {scheme} on {}", config.http.address()?))
+}
+
+fn print_samples(config: &Config, kind: &str, as_json: bool) -> anyhow::Result<()> {
+    anyhow::ensure!(!config.brokers.is_empty(), "the configuration names no broker");
+    let mut samples = Vec::new();
+    for outlet in config.outlets()?.iter() {
+        let (name, message) = (&outlet.name, sample::message(outlet, kind));
+        let (address, body) = (
+            message.to.name(outlet.broker.capabilities().separator),
+            String::from_utf8_lossy(&message.body),
+        );
+        let headers = message.headers.iter().map(|(name, value)| (&**name, &**value));
+        if as_json {
+            samples.push(json!({"broker": name, "address": address, "recipient": message.addressee(),
+                                "content_type": message.content_type(), "priority": message.priority,
+                                "headers": Value::from_iter(headers), "body": body}));
+            continue;
+        }
+        let to = message.addressee().map(|id| format!(", for {id}")).unwrap_or_default();
+        let priority =
+            message.priority.map(|it| format!(", with priority {it}")).unwrap_or_default();
+        let headers = String::from_iter(headers.map(|(name, value)| format!("{name}: {value}\n")));
+        print_line(format!(
+            "# {name}: to {address}{to}{priority}\ncontent-type: {}\n{headers}\n{body}\n",
+            message.content_type()
+        ));
+        outlet
+            .lane
+            .shape
+            .warnings
+            .iter()
+            .for_each(|warning| eprintln!("warning: brokers.{name}: {warning}"));
+    }
+    if as_json {
+        print_line(format!("{:#}", json!({"samples": samples})));
+    }
+    Ok(())
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use reqwest::header::{ETAG, IF_MATCH};
+use reqwest::header::{ETAG, HeaderName, IF_MATCH};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::{Host, Url};
 
 use super::output;
 use crate::platform::access::secret;
+use crate::platform::trace;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the dispatcher")]
@@ -47,6 +48,14 @@ impl Remote {
             .context("no token: set HAILER_TOKEN, or start `hailer serve` on this machine first")?;
 
         let mut http = reqwest::Client::builder().connect_timeout(Duration::from_secs(10));
+        // As OpenTelemetry passes a trace on to a program.
+        let trace = [trace::PARENT, trace::STATE].into_iter().filter_map(|name| {
+            Some((
+                HeaderName::from_static(name),
+                std::env::var(name.to_uppercase()).ok()?.parse().ok()?,
+            ))
+        });
+        http = http.default_headers(trace.collect());
         if is_local {
             http = http.no_proxy();
         }

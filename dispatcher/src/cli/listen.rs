@@ -61,14 +61,17 @@ pub(super) async fn run(
 }
 
 fn describe(event: &Value) -> String {
-    let data = &event["data"];
+    let (now, data) = (chrono::Local::now().format("%H:%M:%S%.3f"), &event["data"]);
+    if let Some(body) = event.get("body") {
+        return format!("{now}  {}  {}", cell(&event["address"]), cell(body));
+    }
     let recipients = match data["recipients"].as_array().map_or(0, Vec::len) {
         0..=3 => cell(&data["recipients"]),
         many => format!("{many} recipients"),
     };
     let [address, kind, subject] = ["address", "type", "subject"].map(|name| cell(&event[name]));
     let words = ["headline", "nature", "service"].into_iter().find_map(|name| data.get(name));
-    let (now, version) = (chrono::Local::now().format("%H:%M:%S%.3f"), &data["version"]);
+    let version = &data["version"];
     let words = words.map(cell).unwrap_or_default();
     format!("{now}  {address}  {kind} {subject} v{version}  to {recipients}  {words}")
 }

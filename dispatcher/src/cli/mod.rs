@@ -8,7 +8,10 @@ pub(crate) mod import;
 pub(crate) mod incident;
 mod inlet;
 mod listen;
+mod logging;
+mod message;
 pub(crate) mod output;
+mod reload;
 mod rule;
 mod scope;
 pub(crate) mod serve;
@@ -18,14 +21,13 @@ mod template;
 mod token;
 mod unit;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use hailer_adapters::Adapters;
-use tracing_subscriber::EnvFilter;
 
 use client::Remote;
+use logging::LogFormat;
 
 /// Warns residents of an emergency, nearest first, through the broker that you already run
 #[derive(Parser)]
@@ -45,6 +47,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Test the configuration, the database and the brokers
     Check(check::Arguments),
+    /// Make the dispatcher read its configuration file again
+    Reload,
     /// Load subscribers from a file, or write them all out
     #[command(subcommand)]
     Roster(import::Roster),
@@ -78,6 +82,8 @@ enum Command {
     Inbox { subscriber: hailer_core::SubscriberId },
     /// Print what arrives on the broker
     Listen(listen::Arguments),
+    /// Look up a message by its id
+    Message { id: String },
     /// See how the inlets are doing, and what they have set aside
     #[command(subcommand)]
     Inlet(inlet::Command),
@@ -99,6 +105,8 @@ impl Command {
             Self::Demo(arguments) => demo::run(arguments, remote.json, adapters).await,
             Self::Serve(arguments) => serve::run(arguments, adapters).await,
             Self::Check(arguments) => check::run(arguments, remote.json, adapters).await,
+            Self::Reload => reload::run(&remote.client()?).await,
+            Self::Message { id } => message::run(&remote.client()?, &id).await,
             Self::Roster(command) => command.run(&remote.client()?).await,
             Self::Subscriber(command) => command.run(&remote.client()?).await,
             Self::Places(command) => command.run(&remote.client()?).await,
@@ -133,7 +141,11 @@ pub fn main() -> ExitCode {
 /// The whole `hailer` program, with `adapters` for brokers of your own.
 pub fn main_with(adapters: Adapters) -> ExitCode {
     let Arguments { command, remote } = Arguments::parse();
-    start_logging(if matches!(command, Command::Serve(_)) { "info" } else { "warn" });
+    let (level, log_format) = match &command {
+        Command::Serve(arguments) => ("info", arguments.log_format),
+        _ => ("warn", LogFormat::Text),
+    };
+    logging::start(level, log_format);
     crate::platform::install_tls_provider();
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(command.run(&remote, adapters));
@@ -143,26 +155,15 @@ pub fn main_with(adapters: Adapters) -> ExitCode {
     });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if log_format == LogFormat::Json => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
         Err(error) => {
             eprintln!("error: {}", output::printable(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }
-}
-
-/// Only Hailer's own events are logged, at any level, because libraries log what passes through
-/// them: passwords, messages and rows.
-fn start_logging(level: &str) {
-    use tracing_subscriber::layer::SubscriberExt;
-    use tracing_subscriber::util::SubscriberInitExt;
-
-    let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
-    let own = tracing_subscriber::filter::filter_fn(|event| event.target().starts_with("hailer"));
-    let format = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false);
-    let _ = tracing_subscriber::registry().with(own).with(wanted).with(format).try_init();
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hailer_adapters::Adapters;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::logging::LogFormat;
 use crate::platform::default_data_dir;
 use crate::server::{Config, Service};
 
@@ -19,6 +20,9 @@ pub(crate) struct Arguments {
     /// Takes the place of `http.listen`
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
+    /// How each line of the log is written
+    #[arg(long, env = "HAILER_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
 }
 
 pub(super) async fn run(arguments: Arguments, adapters: Adapters) -> anyhow::Result<()> {
@@ -27,30 +31,27 @@ pub(super) async fn run(arguments: Arguments, adapters: Adapters) -> anyhow::Res
     let data_dir = arguments.data_dir.unwrap_or_else(default_data_dir);
     let token = admin_token();
     let mut stop_signal = std::pin::pin!(stop_signal()?);
-    tokio::spawn(answer_hangups()?);
+    // Caught from now on, since it would otherwise end a dispatcher that is still starting.
+    let mut hangups = signal(SignalKind::hangup())?;
     let service = tokio::select! {
         service = Service::start(config, &data_dir, token.as_deref()) => service?,
         () = &mut stop_signal => return Ok(()),
     };
-    let failed =
-        service.features.platform.tasks.stopping.run_until_cancelled(stop_signal).await.is_none();
+    let reloading = async {
+        while hangups.recv().await.is_some() {
+            // It logs what came of it.
+            let _ = service.reload().await;
+        }
+    };
+    let failed = tokio::select! {
+        () = stop_signal => false,
+        () = reloading => false,
+        () = service.features.platform.tasks.stopping.cancelled() => true,
+    };
     tracing::info!("stopping");
     service.stop().await;
     anyhow::ensure!(!failed, "the dispatcher has stopped by itself");
     Ok(())
-}
-
-/// Catches SIGHUP from now on. Operators send it to ask for a reload, and it would end the process.
-fn answer_hangups() -> std::io::Result<impl Future<Output = ()>> {
-    let mut hangups = signal(SignalKind::hangup())?;
-    Ok(async move {
-        while hangups.recv().await.is_some() {
-            tracing::warn!(
-                "SIGHUP changes nothing: restart to apply a new configuration. A file named in \
-                 database.url is read again by itself"
-            );
-        }
-    })
 }
 
 pub(crate) fn admin_token() -> Option<String> {

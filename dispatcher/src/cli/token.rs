@@ -28,6 +28,9 @@ pub(super) enum Command {
         /// For a sender: it can warn only within this scope; may be repeated
         #[arg(long = "scope", value_name = "SCOPE")]
         scopes: Option<Vec<Scope>>,
+        /// When it stops working: a time, or how long from now, such as "90 d" [default: never]
+        #[arg(long, value_name = "WHEN")]
+        expires: Option<String>,
     },
     /// List tokens, without their secrets
     List(Page),
@@ -38,10 +41,21 @@ pub(super) enum Command {
 impl Command {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self {
-            Self::Create { name, role, drills_only, sees_unreached, subscriber, scopes } => {
-                let new = json!({"name": name, "role": role, "drills_only": drills_only,
+            Self::Create {
+                name,
+                role,
+                drills_only,
+                sees_unreached,
+                subscriber,
+                scopes,
+                expires,
+            } => {
+                let mut new = json!({"name": name, "role": role, "drills_only": drills_only,
                                  "sees_unreached": sees_unreached, "subscriber": subscriber,
                                  "scopes": scopes});
+                if let Some(expires) = expires {
+                    new["expires"] = expires.into();
+                }
                 let token = client.post(&["tokens"], &new).await?;
                 eprintln!("Made `{}`. Its secret is not shown again.", cell(&token["name"]));
                 client.show(&token, |token| cell(&token["token"]));
@@ -56,6 +70,7 @@ impl Command {
                     ("SEES UNREACHED", "/sees_unreached"),
                     ("CREATED", "/created_at"),
                     ("REVOKED", "/revoked_at"),
+                    ("EXPIRES", "/expires_at"),
                 ];
                 let request = client.request(Method::GET, &["tokens"]);
                 client.list(request, &page, "tokens", &columns).await?;

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::types::Json;
 
+use super::message_ids::NewBatches;
 use super::{FinalOutcome, Lanes};
 use crate::platform::db;
 use crate::platform::lease;
@@ -22,6 +23,9 @@ pub(super) struct RunMarks {
     pub first_at: Option<DateTime<Utc>>,
     pub last_at: Option<DateTime<Utc>>,
     pub cause: Option<String>,
+    pub shape_fault: Option<String>,
+    #[serde(flatten)]
+    pub batches: NewBatches,
 }
 
 /// The broker's answer about a notice. With no outcome, it goes again later.
@@ -77,7 +81,8 @@ pub(super) async fn commit(
          marks AS (
              SELECT m.* FROM jsonb_to_recordset($6) AS m (run bigint, released int, settled int,
                  owed int[], counts int[], stretches int[], first_at timestamptz,
-                 last_at timestamptz, cause text)
+                 last_at timestamptz, cause text, shape_fault text, batch_stretches int[],
+                 batch_ids text)
              WHERE run = ANY(ARRAY(SELECT key FROM locked))),
          moved AS (
              UPDATE runs r SET
@@ -90,12 +95,16 @@ pub(super) async fn commit(
                  stuck_since = CASE WHEN stretches <> '{}' THEN NULL
                      WHEN m.cause IS NULL THEN stuck_since ELSE coalesce(stuck_since, now()) END,
                  first_at = least(r.first_at, m.first_at), last_at = greatest(r.last_at, m.last_at),
-                 cause = coalesce(m.cause, r.cause)
+                 cause = coalesce(m.cause, r.cause),
+                 shape_fault = coalesce(r.shape_fault, m.shape_fault)
              FROM marks m WHERE r.key = m.run AND r.key = ANY($5)
              RETURNING r.key, r.released, r.stopped),
          received AS (
              INSERT INTO receipts (run, at, stretches)
              SELECT run, coalesce(last_at, now()), stretches FROM marks WHERE stretches <> '{}'),
+         named AS (
+             INSERT INTO batches (run, stretches, ids)
+             SELECT run, batch_stretches, decode(batch_ids, 'hex') FROM marks WHERE batch_ids <> ''),
          answered AS (
              UPDATE notices n SET outcome = coalesce(a.outcome, n.outcome), cause = a.cause,
                  attempts = attempts + 1, retry_at = now() + a.retry_in_s * interval '1 second',
@@ -114,7 +123,7 @@ pub(super) async fn commit(
     .bind(&notices)
     .bind(Json(checkpoint.notices));
     type Row = (Option<i32>, Option<i64>, Option<i32>, Option<bool>);
-    let rows: Vec<Row> = db::with_timeout(query.fetch_all(&lanes.priority_db)).await?;
+    let rows: Vec<Row> = db::with_timeout(query.fetch_all(&lanes.db)).await?;
     let Some(&(standby_load, ..)) = rows.first() else { return Ok(None) };
     let runs = rows
         .into_iter()

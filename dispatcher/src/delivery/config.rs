@@ -9,14 +9,17 @@ use hailer_core::{Span, SubscriberId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::platform::is_name;
+use super::shape::MessageConfig;
+use crate::platform::{expand, is_name};
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub(crate) struct BrokerConfig {
     pub url: String,
-    /// The URL as it is written, if it names a file.
+    /// The URL and the adapter's own settings as they are written, where they name a file.
     #[serde(skip)]
-    pub url_template: Option<String>,
+    pub(super) from_files: BTreeMap<String, String>,
+    #[serde(default)]
+    pub message: MessageConfig,
     #[serde(default)]
     pub delivery: Mode,
     pub prefix: Option<String>,
@@ -77,7 +80,7 @@ pub(crate) enum Mode {
 }
 
 /// The operator's own names, in the broker's own syntax.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AddressNames {
     pub high: Option<String>,
@@ -116,6 +119,14 @@ impl BrokerConfig {
     /// The defaults for the broker at `url`.
     pub fn at(url: &str) -> anyhow::Result<Self> {
         Ok(toml::Table::from_iter([("url".into(), url.into())]).try_into()?)
+    }
+
+    /// Takes the section as it is `written`, so that its secrets can be read again.
+    pub fn note_files(&mut self, written: &toml::Table) {
+        let is_adapters = |name: &String| name == "url" || self.options.contains_key(name);
+        let mut all = flatten("", written.iter().filter(|(name, _)| is_adapters(name)));
+        all.retain(|_, text| expand::names_a_file(text));
+        self.from_files = all;
     }
 
     /// How many messages may wait for the broker's answer.
@@ -166,10 +177,20 @@ impl BrokerConfig {
         settings.ca_file = self.ca_file.clone();
         settings.cert_file = self.cert_file.clone();
         settings.key_file = self.key_file.clone();
-        for (key, value) in &self.options {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            settings.options.insert(key.clone(), text);
-        }
+        settings.options = flatten("", &self.options);
         Ok(settings)
     }
+}
+
+/// Each value as text, under its dotted name.
+fn flatten<'a>(
+    prefix: &str,
+    table: impl IntoIterator<Item = (&'a String, &'a toml::Value)>,
+) -> BTreeMap<String, String> {
+    let entries = |(name, value): (&String, &toml::Value)| match value {
+        toml::Value::Table(inner) => flatten(&format!("{prefix}{name}."), inner),
+        toml::Value::String(text) => [(format!("{prefix}{name}"), text.clone())].into(),
+        other => [(format!("{prefix}{name}"), other.to_string())].into(),
+    };
+    table.into_iter().flat_map(entries).collect()
 }

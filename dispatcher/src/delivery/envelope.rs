@@ -10,13 +10,15 @@ use hailer_core::Tier;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use super::message_ids::MessageId;
+use crate::platform::trace::Trace;
+
 /// The most bytes in a message with several recipients.
 const MAX_BYTES: usize = 64 * 1024;
 const OPENING: &[u8] = br#"{"specversion":"1.0","id":""#;
 const CONTACTS: &[u8] = br#","contacts":{"#;
-const ID_BYTES: usize = 16;
 
-/// With the recipients, what a message's id follows from; and its time.
+/// With the recipients, what a message's id follows from; and its time and trace.
 pub(super) struct Heading<'a> {
     pub source: &'a str,
     pub kind: &'a str,
@@ -25,13 +27,21 @@ pub(super) struct Heading<'a> {
     pub tier: Option<Tier>,
     pub language: Option<&'a str>,
     pub time: DateTime<Utc>,
+    pub trace: Option<&'a Trace>,
+    /// What the id ends in, so that it can be looked up.
+    pub version_key: Option<u32>,
 }
 
 /// A message that lacks only its recipients.
 pub(super) struct Envelope {
     identity: Sha256,
-    /// From the end of the id to the start of the recipients.
-    middle: Vec<u8>,
+    version_key: Option<u32>,
+    /// The event's attributes, but for `specversion` and `id`.
+    pub attributes: Vec<(&'static str, String)>,
+    /// All of `data` but `recipients` and `contacts`.
+    pub data: Map<String, Value>,
+    /// From the end of the id to the start of `data`, and from there to the start of the recipients.
+    middle: (String, String),
     with_contacts: bool,
 }
 
@@ -47,12 +57,32 @@ impl Addressees {
         self.ids.clear();
         self.contacts.clear();
     }
+
+    /// Adds a recipient, whose `contact` is JSON.
+    pub fn push(&mut self, id: &str, contact: Option<&str>) {
+        push_item(&mut self.ids, id);
+        if let Some(contact) = contact {
+            push_item(&mut self.contacts, id);
+            let _ = write!(self.contacts, ":{contact}");
+        }
+    }
+
+    /// `data.recipients`, as JSON.
+    pub fn recipients(&self) -> Vec<u8> {
+        [b"[", &self.ids[..], b"]"].concat()
+    }
+
+    /// `data.contacts`, as JSON.
+    pub fn contacts(&self) -> Vec<u8> {
+        [b"{", &self.contacts[..], b"}"].concat()
+    }
 }
 
 impl Envelope {
     /// `data` is everything but `version`, `tier`, `recipients` and `contacts`.
     pub fn new(heading: &Heading<'_>, mut data: Map<String, Value>, with_contacts: bool) -> Self {
-        let &Heading { source, kind, subject, version, tier, language, time } = heading;
+        let &Heading { source, kind, subject, version, tier, language, time, trace, version_key } =
+            heading;
         let mut identity = json!([source, kind, subject, version, tier, language]).to_string();
         // Brokers and gateways drop a message whose id they have seen.
         identity.extend(data.get("resend").map(Value::to_string));
@@ -61,24 +91,66 @@ impl Envelope {
         data.extend(tier.map(|tier| ("tier".into(), tier.as_str().into())));
 
         let time = time.to_rfc3339_opts(SecondsFormat::Millis, true);
-        let [source, kind, subject] = [source, kind, subject].map(Value::from);
-        let mut middle = format!(
-            r#"","source":{source},"type":{kind},"subject":{subject},"time":"{time}","data":{}"#,
-            Value::Object(data)
-        );
-        middle.pop();
-        middle.push_str(r#","recipients":["#);
-        Self { identity: Sha256::new_with_prefix(identity), middle: middle.into(), with_contacts }
+        let own = [("source", source), ("type", kind), ("subject", subject), ("time", &time)];
+        let attributes = own.into_iter().chain(trace.into_iter().flat_map(Trace::fields));
+        let attributes = Vec::from_iter(attributes.map(|(name, value)| (name, value.to_owned())));
+        let written =
+            attributes.iter().map(|(name, value)| format!(r#","{name}":{}"#, json!(value)));
+        let before_data = format!(r#""{},"data":"#, String::from_iter(written));
+        let mut in_data = json!(data).to_string();
+        in_data.pop();
+        in_data.push_str(r#","recipients":["#);
+        let identity = Sha256::new_with_prefix(identity);
+        Self {
+            identity,
+            version_key,
+            attributes,
+            data,
+            middle: (before_data, in_data),
+            with_contacts,
+        }
+    }
+
+    /// Takes apart a stored notice, for a broker that wants another shape. Its id is stored too.
+    pub fn read(body: &[u8]) -> Option<(Self, Addressees)> {
+        let event: Value = serde_json::from_slice(body).ok()?;
+        let (data, text) = (event["data"].as_object()?, |name: &str| event[name].as_str());
+        let trace = Trace::from_headers(text);
+        let heading = Heading {
+            source: text("source")?,
+            kind: text("type")?,
+            subject: text("subject")?,
+            version: data.get("version")?.as_i64()?,
+            tier: None,
+            language: None,
+            time: text("time")?.parse().ok()?,
+            trace: trace.as_ref(),
+            version_key: None,
+        };
+        let (contacts, mut to) = (data.get("contacts"), Addressees::default());
+        for id in data.get("recipients")?.as_array()?.iter().filter_map(Value::as_str) {
+            to.push(id, contacts.and_then(|all| all.get(id)).map(Value::to_string).as_deref());
+        }
+        Some((Self::new(&heading, data.clone(), contacts.is_some()), to))
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(own, _)| *own == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn kind(&self) -> &str {
+        self.attribute("type").unwrap_or_default()
+    }
+
+    pub fn has_contacts(&self) -> bool {
+        self.with_contacts
     }
 
     /// Adds a recipient, whose `contact` is JSON, unless the message is full. The first always fits.
+    /// Every shape is cut by the size of this one, so a change of shape changes no id.
     pub fn add(&self, to: &mut Addressees, id: &str, contact: Option<&str>) -> bool {
         let before = (to.ids.len(), to.contacts.len());
-        push_item(&mut to.ids, id);
-        if let Some(contact) = contact {
-            push_item(&mut to.contacts, id);
-            let _ = write!(to.contacts, ":{contact}");
-        }
+        to.push(id, contact);
         let fits = before.0 == 0 || self.size(to) <= MAX_BYTES;
         if !fits {
             to.ids.truncate(before.0);
@@ -87,19 +159,39 @@ impl Envelope {
         fits
     }
 
-    /// How many bytes the message would have.
-    pub fn size(&self, to: &Addressees) -> usize {
+    fn size(&self, to: &Addressees) -> usize {
         let contacts = if self.with_contacts { CONTACTS.len() + to.contacts.len() + 1 } else { 0 };
-        OPENING.len() + 2 * ID_BYTES + self.middle.len() + to.ids.len() + contacts + b"]}}".len()
+        let middle = self.middle.0.len() + self.middle.1.len();
+        OPENING.len() + MessageId::DIGITS + middle + to.ids.len() + contacts + b"]}}".len()
     }
 
-    /// The message's id, and the message.
-    pub fn seal(&self, to: &Addressees) -> (String, Bytes) {
-        let (digest, mut id) = (self.identity.clone().chain_update(&to.ids), [0; 2 * ID_BYTES]);
-        // It fails only if the lengths do not fit.
-        let _ = hex::encode_to_slice(&digest.finalize()[..ID_BYTES], &mut id);
+    pub fn id(&self, to: &Addressees) -> MessageId {
+        MessageId::new(
+            &self.identity.clone().chain_update(&to.ids).finalize().into(),
+            self.version_key,
+        )
+    }
+
+    /// The whole event.
+    pub fn structured(&self, id: &str, to: &Addressees) -> Bytes {
         let mut body = Vec::with_capacity(self.size(to));
-        for part in [OPENING, &id, &self.middle, &to.ids, b"]"] {
+        for part in [OPENING, id.as_bytes(), self.middle.0.as_bytes()] {
+            body.extend_from_slice(part);
+        }
+        self.write_data(&mut body, to);
+        body.push(b'}');
+        body.into()
+    }
+
+    /// Its `data` alone.
+    pub fn data_only(&self, to: &Addressees) -> Bytes {
+        let mut body = Vec::with_capacity(self.size(to));
+        self.write_data(&mut body, to);
+        body.into()
+    }
+
+    fn write_data(&self, body: &mut Vec<u8>, to: &Addressees) {
+        for part in [self.middle.1.as_bytes(), &to.ids, b"]"] {
             body.extend_from_slice(part);
         }
         if self.with_contacts {
@@ -107,8 +199,14 @@ impl Envelope {
                 body.extend_from_slice(part);
             }
         }
-        body.extend_from_slice(b"}}");
-        (String::from_utf8_lossy(&id).into_owned(), body.into())
+        body.push(b'}');
+    }
+
+    /// The message's id, and the whole event.
+    pub fn seal(&self, to: &Addressees) -> (String, Bytes) {
+        let id = self.id(to).hex();
+        let body = self.structured(&id, to);
+        (id, body)
     }
 }
 
@@ -133,6 +231,8 @@ mod tests {
             tier: Some(Tier::High),
             language: Some("en"),
             time: DateTime::UNIX_EPOCH,
+            trace: None,
+            version_key: None,
         };
         Envelope::new(&heading, Map::from_iter([("headline".into(), "}\n".into())]), with_contacts)
     }

@@ -51,6 +51,15 @@ pub(crate) struct Pending {
 }
 
 impl Pending {
+    pub(super) fn is_drill(&self) -> bool {
+        self.channel.is_drill()
+    }
+
+    /// Nothing is known to hold them up.
+    pub(super) fn is_moving(&self) -> bool {
+        !self.is_stuck && self.cause.is_none()
+    }
+
     pub(super) fn is_live_and_moving(&self) -> bool {
         self.version.is_some() && !self.channel.is_drill() && !self.is_stuck
     }
@@ -61,7 +70,7 @@ pub(crate) async fn pending(lanes: &Lanes) -> Result<Vec<Pending>> {
     let runs = sqlx::query_as("SELECT * FROM runs WHERE open AND settled < total");
     let runs: Vec<RunStatus> = runs.fetch_all(&mut *db).await?;
     let versions: Vec<i64> = runs.iter().map(|run| run.version).collect();
-    let live = (lanes.read_live_versions)(db, &versions, &[]).await?;
+    let live = (lanes.read_live_versions)(db, &versions, &[], false).await?;
     let of_runs = runs.into_iter().filter_map(|run| {
         let is_stuck = run.is_stuck();
         let (recipients, RunStatus { broker, version, kind, cause, .. }) =
@@ -130,7 +139,14 @@ pub(crate) async fn of_brokers(lanes: &Lanes) -> Result<Vec<BrokerHealth>> {
             max_rate_per_s: outlet.config.max_rate.map(|rate| rate.0),
             up,
             cause,
-            warnings: outlet.warnings.lock().clone(),
+            warnings: outlet
+                .warnings
+                .lock()
+                .iter()
+                .cloned()
+                .chain(outlet.lane.shape.warnings.clone())
+                .chain(outlet.lane.shape.last_fault())
+                .collect(),
             backlog,
         }
     });

@@ -46,7 +46,7 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
     let mut reading = std::pin::pin!(Fuse::terminated());
     let mut writing = std::pin::pin!(Fuse::terminated());
     let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
-    let mut stopping = std::pin::pin!(lanes.tasks.stopping.cancelled());
+    let mut stopping = std::pin::pin!(lanes.tasks.retiring.cancelled());
     let mut answers = Vec::new();
     let (mut renewed_at, mut poll_at) = (Instant::now(), Instant::now());
     // Once set, nothing more is sent. The lane ends when it has recorded the answers that came.
@@ -135,7 +135,7 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
                     link.iter().for_each(|link| outlet.note_warnings(link));
                     let standby_load = committed.standby_load;
                     schedule.take_committed(committed);
-                    if ending.is_none() && schedule.is_idle() && should_share(lanes, standby_load) {
+                    if ending.is_none() && schedule.is_idle() && lanes.holdings.lock().should_share(standby_load) {
                         return End::Shared;
                     }
                 }
@@ -163,16 +163,4 @@ async fn next_answers(
         Some(link) => link.answers(answers).await,
         None => std::future::pending().await,
     }
-}
-
-/// Whether to give a lane to a dispatcher that waits for it. One goes at a time, with time between
-/// for the other's load to show.
-fn should_share(lanes: &Lanes, standby_load: Option<i32>) -> bool {
-    let mut last = lanes.outlets.last_shared.lock();
-    let share = standby_load.is_some_and(|theirs| lanes.outlets.load() > theirs + 1)
-        && last.is_none_or(|at| at.elapsed() > lease::TERM);
-    if share {
-        *last = Some(std::time::Instant::now());
-    }
-    share
 }

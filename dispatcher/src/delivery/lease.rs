@@ -1,5 +1,8 @@
 //! Which dispatcher sends on a broker.
 
+use std::collections::BTreeSet;
+use std::time::Instant;
+
 use super::{Lanes, Outlet};
 use crate::platform::db;
 use crate::platform::lease::{Lease, LeaseTable, TERM};
@@ -19,14 +22,38 @@ static LANES: LeaseTable = LeaseTable {
     reset: ", standby_until = NULL",
 };
 
+/// The lanes that this dispatcher holds.
+#[derive(Default)]
+pub(super) struct Holdings {
+    pub brokers: BTreeSet<String>,
+    /// When it last gave one to another dispatcher.
+    last_shared: Option<Instant>,
+}
+
+impl Holdings {
+    fn load(&self) -> i32 {
+        self.brokers.len() as i32
+    }
+
+    /// Whether to give a lane to a dispatcher that waits for it. One goes at a time, with time
+    /// between for the other's load to show.
+    pub fn should_share(&mut self, standby_load: Option<i32>) -> bool {
+        let share = standby_load.is_some_and(|theirs| self.load() > theirs + 1)
+            && self.last_shared.is_none_or(|at| at.elapsed() > TERM);
+        if share {
+            self.last_shared = Some(Instant::now());
+        }
+        share
+    }
+}
+
 pub(super) fn of(lanes: &Lanes, outlet: &Outlet) -> Lease {
-    LANES.lease(&lanes.priority_db, &outlet.name, &lanes.instance)
+    LANES.lease(&lanes.db, &outlet.name, &lanes.instance)
 }
 
 pub(super) async fn register(lanes: &Lanes, outlet: &Outlet) -> Result<()> {
     let insert = sqlx::query("INSERT INTO lanes (broker) VALUES ($1) ON CONFLICT DO NOTHING");
-    insert.bind(&outlet.name).execute(&lanes.db).await?;
-    Ok(())
+    db::with_timeout(insert.bind(&outlet.name).execute(&lanes.db)).await.map(drop)
 }
 
 /// Lets the lane's holder know that this dispatcher could take it, and how many it holds already.
@@ -36,8 +63,8 @@ pub(super) async fn offer_standby(lanes: &Lanes, outlet: &Outlet) -> Result<()> 
          WHERE broker = $1 AND (standby_until IS NULL OR standby_load > $2
                                 OR standby_until < now() + interval '0.3 seconds')",
     );
-    let update = update.bind(&outlet.name).bind(lanes.outlets.load());
-    db::with_timeout(update.execute(&lanes.priority_db)).await.map(drop)
+    let update = update.bind(&outlet.name).bind(lanes.holdings.lock().load());
+    db::with_timeout(update.execute(&lanes.db)).await.map(drop)
 }
 
 /// Records why the broker cannot be used, unless another dispatcher is using it.
@@ -47,6 +74,6 @@ pub(super) async fn report(lanes: &Lanes, outlet: &Outlet, cause: &str) {
              UPDATE lanes SET cause = $2 WHERE broker = $1 AND expires_at < now() RETURNING broker)
          INSERT INTO outages (broker, cause) SELECT broker, $2 FROM unserved ON CONFLICT DO NOTHING",
     );
-    let reporting = query.bind(&outlet.name).bind(cause).execute(&lanes.priority_db);
+    let reporting = query.bind(&outlet.name).bind(cause).execute(&lanes.db);
     let _ = tokio::time::timeout(TERM, reporting).await;
 }

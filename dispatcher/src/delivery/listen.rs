@@ -5,7 +5,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, future};
-use hailer_adapters::Subscription;
+use hailer_adapters::{Capabilities, Delivery, Subscription};
 use hailer_core::SubscriberId;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{Lanes, Outlet, Outlets};
+use super::{Lanes, Outlet, Outlets, shape};
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::Query;
 use crate::platform::problem::{Problem, Result};
@@ -47,12 +47,24 @@ pub(crate) async fn listen(
         future::try_join_all(chosen.into_iter().map(|outlet| on(outlet, &wanted))).await?;
     let events = stream::select_all(streams).filter(move |event| {
         let is_theirs = |(event, id): (&Value, &SubscriberId)| {
-            let recipients = event["data"]["recipients"].as_array();
-            recipients.is_some_and(|all| all.iter().any(|one| one == id.as_str()))
+            match (event["data"]["recipients"].as_array(), event["recipient"].as_str()) {
+                (Some(all), _) => all.iter().any(|one| one == id.as_str()),
+                (None, Some(one)) => one == id.as_str(),
+                // A batch in a shape of the operator's own.
+                (None, None) => event["body"].as_str().is_some_and(|body| names(body, id.as_str())),
+            }
         };
         future::ready(event.as_ref().ok().zip(wanted.subscriber.as_ref()).is_none_or(is_theirs))
     });
     Ok(events.boxed())
+}
+
+/// Whether `id` stands in `body` as a word of its own.
+fn names(body: &str, id: &str) -> bool {
+    let goes_on = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+    body.match_indices(id).any(|(at, _)| {
+        !body[..at].ends_with(goes_on) && !body[at + id.len()..].starts_with(goes_on)
+    })
 }
 
 async fn on(outlet: &Outlet, wanted: &Listening) -> Result<BoxStream<'static, Result<Value>>> {
@@ -72,19 +84,40 @@ async fn on(outlet: &Outlet, wanted: &Listening) -> Result<BoxStream<'static, Re
     }
     let listener = outlet.with_timeout(outlet.broker.listen(&subscription)).await;
     let listener = listener.map_err(|error| failed(&name, error))?;
-    let events = stream::try_unfold((listener, name), move |(mut listener, name)| async move {
-        loop {
-            let delivery = listener.next().await.map_err(|error| failed(&name, error))?;
-            // Others may share the address.
-            let Ok(mut event) = serde_json::from_slice::<Map<_, _>>(&delivery.body) else {
-                continue;
-            };
-            event.insert("broker".into(), name.as_str().into());
-            event.insert("address".into(), delivery.address.into());
-            return Ok(Some((event.into(), (listener, name))));
-        }
-    });
+    let can = outlet.broker.capabilities().clone();
+    let is_cloudevent = outlet.lane.shape.is_cloudevent();
+    let events =
+        stream::try_unfold((listener, name, can), move |(mut listener, name, can)| async move {
+            loop {
+                let delivery = listener.next().await.map_err(|error| failed(&name, error))?;
+                // Others may share the address.
+                let Some(mut event) = as_event(&delivery, &can, is_cloudevent) else { continue };
+                event.insert("broker".into(), name.as_str().into());
+                event.insert("address".into(), delivery.address.into());
+                return Ok(Some((event.into(), (listener, name, can))));
+            }
+        });
     Ok(events.boxed())
+}
+
+/// A CloudEvent in either mode. Where the broker has another shape, any other message as it came.
+fn as_event(
+    delivery: &Delivery,
+    broker: &Capabilities,
+    is_cloudevent: bool,
+) -> Option<Map<String, Value>> {
+    let object = || serde_json::from_slice::<Map<_, _>>(&delivery.body).ok();
+    let as_it_came = || {
+        Map::from_iter([
+            ("recipient".into(), delivery.recipient.clone().into()),
+            ("content_type".into(), delivery.content_type.clone().into()),
+            ("headers".into(), delivery.headers.iter().cloned().collect()),
+            ("body".into(), String::from_utf8_lossy(&delivery.body).into()),
+        ])
+    };
+    shape::read_binary(delivery, broker)
+        .or_else(|| object().filter(|event| is_cloudevent || event.contains_key("specversion")))
+        .or_else(|| (!is_cloudevent).then(as_it_came))
 }
 
 pub(crate) fn routes() -> OpenApiRouter<Lanes> {

@@ -13,6 +13,7 @@ pub(crate) mod health;
 mod lane;
 mod lease;
 pub(crate) mod listen;
+pub(crate) mod message_ids;
 mod meters;
 mod notice_queue;
 pub(crate) mod notices;
@@ -23,12 +24,15 @@ mod priority;
 pub(crate) mod probe;
 mod read;
 pub(crate) mod receipts;
+pub(crate) mod replacing;
 mod rotation;
 mod run;
 pub(crate) mod run_people;
 pub(crate) mod runs;
 mod schedule;
 pub(crate) mod sets;
+pub(crate) mod shape;
+pub(crate) mod signing;
 #[cfg(test)]
 mod simulation;
 pub(crate) mod standing_test;
@@ -38,6 +42,7 @@ pub(crate) mod wording;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sqlx::PgPool;
 
 pub(crate) use addresses::Channel;
@@ -47,10 +52,11 @@ pub(crate) use priority::{Class, Priority, Rank, Round, RunKind};
 pub(crate) use run::FinalOutcome;
 use wording::ReadLiveVersions;
 
-use crate::platform::Platform;
+use crate::platform::db::Database;
 use crate::platform::problem::{Problem, Result};
 use crate::platform::signals::{Signal, Signals};
 use crate::platform::tasks::Tasks;
+use crate::platform::{Platform, RESERVED};
 use crate::registry::Mirror;
 
 /// There is something new to send, or something to stop sending.
@@ -59,8 +65,9 @@ pub(crate) const WORK: Signal = Signal("delivery");
 /// The lanes of all brokers.
 #[derive(Clone)]
 pub(crate) struct Lanes {
+    database: Database,
+    /// Within a lane, its own two connections.
     db: PgPool,
-    priority_db: PgPool,
     signals: Signals,
     tasks: Tasks,
     source: Arc<str>,
@@ -69,6 +76,7 @@ pub(crate) struct Lanes {
     pub outlets: Arc<Outlets>,
     read_live_versions: ReadLiveVersions,
     meters: Arc<Meters>,
+    holdings: Arc<Mutex<lease::Holdings>>,
     run_people: sets::Cache<run_people::RunPeople>,
     receipts: sets::Cache<receipts::Receipts>,
 }
@@ -80,13 +88,13 @@ impl Lanes {
         outlets: Outlets,
         read_live_versions: ReadLiveVersions,
     ) -> Self {
-        let Platform { db, priority_db, signals, tasks, source, instance, metrics, .. } =
+        let Platform { database, db, signals, tasks, source, instance, metrics, .. } =
             platform.clone();
         let (mirror, outlets) = (mirror.clone(), Arc::new(outlets));
         let meters = Arc::new(Meters::new(&metrics));
         Self {
+            database,
             db,
-            priority_db,
             signals,
             tasks,
             source,
@@ -95,6 +103,7 @@ impl Lanes {
             outlets,
             read_live_versions,
             meters,
+            holdings: Arc::default(),
             run_people: sets::cache(),
             receipts: sets::cache(),
         }
@@ -105,13 +114,53 @@ impl Lanes {
         Self { db: db.clone(), ..self.clone() }
     }
 
-    pub async fn start(&self) -> Result<()> {
-        for outlet in self.outlets.iter() {
-            lease::register(self, outlet).await?;
-            supervisor::start(self, outlet);
+    /// The same, for the brokers of a new configuration.
+    pub fn with(&self, tasks: &Tasks, mut outlets: Outlets) -> Self {
+        outlets.keep_unchanged(&self.outlets);
+        Self { tasks: tasks.clone(), outlets: Arc::new(outlets), ..self.clone() }
+    }
+
+    /// The brokers whose lanes have not been started.
+    fn unstarted(&self) -> impl Iterator<Item = &Arc<Outlet>> {
+        self.outlets.iter().filter(|outlet| outlet.tasks.get().is_none())
+    }
+
+    fn pool_name(outlet: &Outlet) -> String {
+        format!("lane:{}", outlet.name)
+    }
+
+    /// The same, on the connections that are kept for this broker's lane.
+    fn of(&self, outlet: &Outlet) -> Self {
+        self.on(&self.database.reserved_pool(&Self::pool_name(outlet), 2, RESERVED))
+    }
+
+    /// Does all that [`start`](Self::start) needs and that can fail.
+    pub async fn prepare(&self) -> Result<()> {
+        for outlet in self.unstarted() {
+            lease::register(&self.of(outlet), outlet).await?;
+        }
+        Ok(())
+    }
+
+    /// Starts each lane that does not run yet.
+    pub fn start(&self) {
+        for outlet in self.unstarted() {
+            let tasks = outlet.tasks.get_or_init(|| self.tasks.scope()).clone();
+            supervisor::start(&Self { tasks, ..self.of(outlet) }, outlet);
         }
         standing_test::start(self);
-        Ok(())
+    }
+
+    /// Ends the lanes that `others` do not share. Each first records its broker's last answers.
+    pub fn retire_but_for(&self, others: &Self) {
+        for outlet in self.outlets.iter() {
+            match others.outlets.get(&outlet.name) {
+                Some(other) if Arc::ptr_eq(other, outlet) => continue,
+                Some(_) => {}
+                None => self.database.forget_pool(&Self::pool_name(outlet)),
+            }
+            outlet.tasks.get().inspect(|tasks| tasks.retiring.cancel());
+        }
     }
 
     /// Refuses what is live, where only drills are allowed.

@@ -82,7 +82,9 @@ impl NoticeQueue {
             };
             let (to, body) = (settings.addresses.of(channel).clone(), row.body.take()?.into());
             let (id, recipient) = (row.message_id.clone(), Some(row.recipient.clone()));
-            return Some((key, Message::new(0, id, to, recipient, body, Some(row.expires_at))));
+            let mut message = Message::new(0, id, to, recipient, body, Some(row.expires_at));
+            settings.shape.apply(channel, &mut message);
+            return Some((key, message));
         }
     }
 

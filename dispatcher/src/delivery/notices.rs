@@ -12,6 +12,7 @@ use super::envelope::{Addressees, Envelope, Heading};
 use super::notice_queue::NoticeRow;
 use super::{Channel, Lanes, Outlet};
 use crate::platform::problem::Result;
+use crate::platform::trace::Trace;
 use crate::registry::lookup;
 
 /// One message for one subscriber.
@@ -40,6 +41,7 @@ pub(crate) async fn enqueue(
     notices: &[Notice],
 ) -> Result<()> {
     notices.iter().try_for_each(|notice| lanes.check_allowed(notice.channel.is_drill()))?;
+    let trace = Trace::current();
     let mut rows: Vec<(&str, &Notice, String, Bytes)> = Vec::new();
     for outlet in lanes.outlets.iter() {
         let is_here = |one: &&Notice| {
@@ -56,9 +58,17 @@ pub(crate) async fn enqueue(
         for notice in here {
             let &Notice { kind, version, time, .. } = notice;
             let (source, subject) = (&lanes.source, &notice.subject);
-            let heading =
-                Heading { source, kind, subject, version, tier: None, language: None, time };
-
+            let heading = Heading {
+                source,
+                kind,
+                subject,
+                version,
+                tier: None,
+                language: None,
+                time,
+                trace: trace.as_ref(),
+                version_key: None,
+            };
             let envelope = Envelope::new(&heading, notice.data.clone(), outlet.lane.with_contacts);
             let mut to = Addressees::default();
             envelope.add(&mut to, &notice.recipient, contacts.get(&notice.key).map(String::as_str));
@@ -156,6 +166,27 @@ macro_rules! last_dispatch_sql {
     };
 }
 pub(crate) use last_dispatch_sql;
+
+/// One broker's copy of a notice.
+#[derive(sqlx::FromRow)]
+pub(crate) struct StoredNotice {
+    pub broker: String,
+    pub recipient: String,
+    /// Its CloudEvent.
+    pub body: Vec<u8>,
+    pub outcome: String,
+    pub settled_at: Option<DateTime<Utc>>,
+}
+
+/// It reads them all, since an index would slow every notice down for the sake of a rare question.
+pub(crate) async fn with_id(lanes: &Lanes, id: &str) -> Result<Vec<StoredNotice>> {
+    let query = sqlx::query_as(
+        "SELECT broker, recipient, body, settled_at,
+                coalesce(outcome, CASE WHEN expires_at < now() THEN 'missed' ELSE 'pending' END) AS outcome
+         FROM notices WHERE message_id = $1 ORDER BY broker",
+    );
+    Ok(query.bind(id).fetch_all(&lanes.db).await?)
+}
 
 /// Closes the notices that expired unsent, and removes all a day after they expired.
 pub(crate) async fn prune(lanes: &Lanes) -> Result<()> {

@@ -1,9 +1,9 @@
 //! The configured brokers.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Context;
 use hailer_adapters::{Adapters, Broker, Capabilities, Destination, Error, ErrorKind, Link};
@@ -12,9 +12,12 @@ use parking_lot::Mutex;
 
 use super::addresses::{Addresses, Channel};
 use super::config::{BrokerConfig, FailoverConfig, Mode, Rate};
-use super::rotation::{self, RotatingPassword};
+use super::rotation::{self, RotatingSecrets};
+use super::shape::{Sender, Shape};
+use super::signing::Signer;
 use super::standing_test::StandingTestConfig;
 use crate::platform::problem::Result;
+use crate::platform::tasks::Tasks;
 use crate::registry::BrokerNames;
 use crate::registry::contacts::{Barred, Ways};
 use crate::registry::directory::Directory;
@@ -33,6 +36,7 @@ pub(crate) struct LaneSettings {
     pub max_rate: Option<Rate>,
     pub timeout: Duration,
     pub with_contacts: bool,
+    pub shape: Shape,
     name: String,
     needs_contact: Option<String>,
 }
@@ -42,6 +46,7 @@ impl LaneSettings {
         name: &str,
         config: &BrokerConfig,
         broker: &Capabilities,
+        sender: &Sender,
     ) -> anyhow::Result<Self> {
         // At a limited rate a batch is a tenth of a second's worth, so that the backlog stays in Hailer.
         let batch_size = match (config.delivery, config.max_rate) {
@@ -56,6 +61,7 @@ impl LaneSettings {
             max_rate: config.max_rate,
             timeout: config.timeout().std(),
             with_contacts: !config.include_contact.is_empty(),
+            shape: Shape::new(name, config, broker, sender)?,
             name: name.to_owned(),
             needs_contact: config.needs_contact.clone(),
         })
@@ -88,8 +94,8 @@ pub(crate) struct Outlet {
     /// What is declared on the broker at each connection.
     pub destinations: Vec<Arc<Destination>>,
     pub(super) connected: AtomicBool,
-    /// This dispatcher holds the lane.
-    pub(super) held: AtomicBool,
+    /// Those of its lane, once that has been started.
+    pub(super) tasks: OnceLock<Tasks>,
     /// The window that a new connection starts with. It is narrowed after a time-out, so that a
     /// broker which is only slow is not given the same load, to time out on again.
     pub(super) opening_window: AtomicUsize,
@@ -101,16 +107,16 @@ impl Outlet {
     fn new(
         name: &str,
         config: &BrokerConfig,
-        adapters: &Adapters,
+        (adapters, sender): (&Adapters, &Sender),
         in_use: impl Fn(Channel) -> bool,
         receipt_timeout: Span,
     ) -> anyhow::Result<Self> {
         let settings = config.settings(name)?;
-        let broker = match &config.url_template {
-            Some(template) => Arc::new(RotatingPassword::new(template, adapters, settings)?),
-            None => adapters.open(settings)?,
+        let broker = match config.from_files.is_empty() {
+            true => adapters.open(settings)?,
+            false => Arc::new(RotatingSecrets::new(&config.from_files, adapters, settings)?),
         };
-        let lane = LaneSettings::new(name, config, broker.capabilities())?;
+        let lane = LaneSettings::new(name, config, broker.capabilities(), sender)?;
         Ok(Self {
             name: name.to_owned(),
             config: config.clone(),
@@ -120,7 +126,7 @@ impl Outlet {
             lane,
             receipt_timeout: config.receipt_timeout.unwrap_or(receipt_timeout),
             connected: AtomicBool::new(false),
-            held: AtomicBool::new(false),
+            tasks: OnceLock::new(),
             warnings: Mutex::default(),
         })
     }
@@ -161,6 +167,17 @@ impl Outlet {
         Error::new(ErrorKind::Unreachable, format!("the broker did not answer within {timeout}"))
     }
 
+    /// Whether a lane of `other` would do just what this one's does.
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.config, &self.destinations, self.receipt_timeout, self.lane.shape.sender())
+            == (
+                &other.config,
+                &other.destinations,
+                other.receipt_timeout,
+                other.lane.shape.sender(),
+            )
+    }
+
     /// Tells two servers apart as far as their URLs do, whatever the account.
     fn server(&self) -> (&str, &str) {
         (self.broker.capabilities().kind, rotation::place(&self.config.url))
@@ -181,15 +198,14 @@ pub(crate) struct Outlets {
     pub failover: Vec<String>,
     pub(super) test_every: Span,
     pub(super) drills_only: bool,
-    /// When this dispatcher last gave a lane to another.
-    pub(super) last_shared: Mutex<Option<Instant>>,
+    pub signer: Option<Arc<Signer>>,
 }
 
 impl Outlets {
     /// Checks the brokers' settings, without using the network.
     pub fn new(
         brokers: &BTreeMap<String, BrokerConfig>,
-        adapters: &Adapters,
+        (adapters, sender): (&Adapters, Sender),
         Traffic { drills_only, events }: Traffic,
         (failover, test): (Option<&FailoverConfig>, &StandingTestConfig),
     ) -> anyhow::Result<Self> {
@@ -207,7 +223,7 @@ impl Outlets {
         let mut all = Vec::new();
         for (name, broker) in brokers {
             all.push(Arc::new(
-                Outlet::new(name, broker, adapters, in_use, receipt_timeout)
+                Outlet::new(name, broker, (adapters, &sender), in_use, receipt_timeout)
                     .context(format!("brokers.{name}"))?,
             ));
         }
@@ -225,8 +241,17 @@ impl Outlets {
             failover,
             test_every: test.every,
             drills_only,
-            last_shared: Mutex::new(None),
+            signer: sender.signer,
         })
+    }
+
+    /// Takes over those of `running` that have not changed, with their connections and lanes.
+    pub fn keep_unchanged(&mut self, running: &Self) {
+        for outlet in &mut self.all {
+            if let Some(same) = running.get(&outlet.name).filter(|old| old.is_like(outlet)) {
+                *outlet = same.clone();
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Outlet>> {
@@ -250,10 +275,5 @@ impl Outlets {
     /// That of the broker `name`, which may no longer be configured.
     pub fn receipt_timeout(&self, name: &str) -> Span {
         self.get(name).map_or(RECEIPT_TIMEOUT, |outlet| outlet.receipt_timeout)
-    }
-
-    /// How many lanes this dispatcher holds.
-    pub(super) fn load(&self) -> i32 {
-        self.iter().map(|outlet| i32::from(outlet.held.load(Ordering::Relaxed))).sum()
     }
 }

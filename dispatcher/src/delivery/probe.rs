@@ -14,7 +14,7 @@ const RECIPIENT: &str = "hailer-check";
 /// Connects as a lane would, sends the probe, and says what came of it, with any warnings.
 pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<(String, Vec<String>)> {
     let mut link = outlet.connect().await?;
-    let message = message(outlet);
+    let message = message(outlet)?;
     let address = message.to.name(outlet.broker.capabilities().separator);
     link.send(vec![message]);
     let mut answers = Vec::new();
@@ -36,10 +36,10 @@ pub(crate) async fn send(outlet: &Outlet) -> anyhow::Result<(String, Vec<String>
         }
         None => bail!("connected, but the drill probe was not answered"),
     };
-    Ok((found, link.warnings()))
+    Ok((found, [link.warnings(), outlet.lane.shape.warnings.clone()].concat()))
 }
 
-fn message(outlet: &Outlet) -> Message {
+fn message(outlet: &Outlet) -> anyhow::Result<Message> {
     let now = Utc::now().trunc_subsecs(3);
     let expires = now + TimeDelta::minutes(1);
     let heading = Heading {
@@ -50,6 +50,8 @@ fn message(outlet: &Outlet) -> Message {
         tier: Some(Tier::Low),
         language: Some("en"),
         time: now,
+        trace: None,
+        version_key: None,
     };
     let data = Map::from_iter([
         ("drill".into(), true.into()),
@@ -61,7 +63,15 @@ fn message(outlet: &Outlet) -> Message {
     let envelope = Envelope::new(&heading, data, outlet.lane.with_contacts);
     let mut to = Addressees::default();
     envelope.add(&mut to, RECIPIENT, None);
-    let (id, body) = envelope.seal(&to);
-    let destination = outlet.lane.addresses.of(Channel::DrillAlert(Tier::Low)).clone();
-    Message::new(0, id, destination, Some(RECIPIENT.into()), body, Some(expires))
+    let (id, channel, shape) =
+        (envelope.id(&to).hex(), Channel::DrillAlert(Tier::Low), &outlet.lane.shape);
+    let destination = outlet.lane.addresses.of(channel).clone();
+    let mut message =
+        Message::new(0, id, destination, Some(RECIPIENT.into()), Default::default(), Some(expires));
+    match shape.fill(&mut shape.form(envelope, channel, None), &to, &mut message) {
+        Some(fault) => {
+            bail!("{fault}. That came of the drill probe, whose recipient has no contact")
+        }
+        None => Ok(message),
+    }
 }

@@ -73,7 +73,7 @@ pub(super) async fn read(
         lanes.mirror.catch_up().await?;
     }
     db::with_timeout(async {
-        let db = &mut *lanes.priority_db.acquire().await?;
+        let db = &mut *lanes.db.acquire().await?;
         let mut result = ReadResult { mirror: request.mirror, ..ReadResult::default() };
         if let Some((known_runs, known_notices)) = &request.listing {
             let runs = open_runs(db, lanes, outlet, known_runs).await?;
@@ -106,7 +106,7 @@ async fn open_runs(
     let is_new = |row: &RunRow| !known.contains(&row.key);
     let all: Vec<i64> = rows.iter().map(|row| row.version).collect();
     let new: Vec<i64> = rows.iter().filter(|row| is_new(row)).map(|row| row.version).collect();
-    let live = (lanes.read_live_versions)(db, &all, &new).await?;
+    let live = (lanes.read_live_versions)(db, &all, &new, outlet.lane.shape.is_cap()).await?;
     let live: HashMap<_, _> = live.into_iter().map(|one| (one.key, one)).collect();
     rows.retain_mut(|row| {
         let Some(version) = live.get(&row.version) else { return false };

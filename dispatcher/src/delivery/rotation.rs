@@ -1,5 +1,6 @@
-//! A broker whose password is in a file, which is read again for each new connection.
+//! A broker whose secrets are in files, which are read again for each new connection.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,32 +11,44 @@ use parking_lot::Mutex;
 
 use crate::platform::expand;
 
-pub(super) struct RotatingPassword {
-    /// The URL as it is written, with its `${file:PATH}`.
-    template: String,
+pub(super) struct RotatingSecrets {
+    /// By the setting's name, its text as it is written, with its `${file:PATH}`.
+    written: BTreeMap<String, String>,
     adapters: Adapters,
     capabilities: Capabilities,
     /// What worked last.
     current: Mutex<(Settings, Arc<dyn Broker>)>,
 }
 
-impl RotatingPassword {
-    pub fn new(template: &str, adapters: &Adapters, settings: Settings) -> Result<Self, Error> {
+impl RotatingSecrets {
+    pub fn new(
+        written: &BTreeMap<String, String>,
+        adapters: &Adapters,
+        settings: Settings,
+    ) -> Result<Self, Error> {
         let broker = adapters.open(settings.clone())?;
         Ok(Self {
-            template: template.to_owned(),
+            written: written.clone(),
             adapters: adapters.clone(),
             capabilities: broker.capabilities().clone(),
             current: Mutex::new((settings, broker)),
         })
     }
 
-    /// The broker under the account that the file has now, if that is another. A file that is
+    /// The broker under the account that the files have now, if that is another. A file that is
     /// missing or half-written changes nothing, and neither does one that names another server.
-    fn changed(&self, mut settings: Settings) -> Option<(Settings, Arc<dyn Broker>)> {
-        let url = expand::interpolate(&self.template).ok()?;
-        let is_new = url != settings.url && place(&url) == place(&settings.url);
-        settings.url = is_new.then_some(url)?;
+    fn changed(&self, old: Settings) -> Option<(Settings, Arc<dyn Broker>)> {
+        let mut settings = old.clone();
+        for (name, text) in &self.written {
+            let value =
+                if name == "url" { &mut settings.url } else { settings.options.get_mut(name)? };
+            *value = expand::interpolate(text).ok()?;
+        }
+        if (&settings.url, &settings.options) == (&old.url, &old.options)
+            || place(&settings.url) != place(&old.url)
+        {
+            return None;
+        }
         let broker = self.adapters.open(settings.clone()).ok()?;
         Some((settings, broker))
     }
@@ -65,7 +78,7 @@ pub(super) fn place(url: &str) -> &str {
 }
 
 #[async_trait]
-impl Broker for RotatingPassword {
+impl Broker for RotatingSecrets {
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
     }

@@ -1,11 +1,12 @@
 //! One run as its lane sees it: what to cut next, and what the broker has said. It does no I/O.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use hailer_adapters::{Fanout, Message, Outcome};
 use hailer_core::Key;
@@ -15,11 +16,13 @@ use tokio::time::Instant;
 
 use super::Channel;
 use super::checkpoint::RunMarks;
-use super::envelope::{Addressees, Envelope};
+use super::envelope::Addressees;
+use super::message_ids::{MessageId, NewBatches};
 use super::outlet::LaneSettings;
 use super::pace::Pace;
 use super::priority::{Priority, Rank, Round};
 use super::read::{LoadedChunk, RunRow};
+use super::shape::Form;
 use super::wording::{Overtaken, Wording};
 use crate::registry::directory::Directory;
 
@@ -82,7 +85,7 @@ pub(super) struct Run {
     round: Round,
     /// Those who need no message any more.
     answered: Arc<RoaringBitmap>,
-    envelopes: HashMap<u16, Envelope>,
+    forms: HashMap<u16, Form>,
     chunks: BTreeMap<u32, LoadedChunk>,
     /// A key was not in the mirror, which may just be behind.
     pub needs_mirror: bool,
@@ -130,7 +133,12 @@ pub(super) struct Run {
     /// What must go again was held up by one partition or queue, and the rest of the broker works.
     pub in_partial_outage: bool,
 
+    /// The messages that have been cut again, so that each is recorded once however often it is tried.
+    cut_again: HashSet<MessageId>,
+
     /// Since the last checkpoint.
+    batches: NewBatches,
+    shape_fault: Option<String>,
     outcomes: RangeMap<u32, FinalOutcome>,
     confirmed_between: Option<(DateTime<Utc>, DateTime<Utc>)>,
     cause: Option<String>,
@@ -152,7 +160,7 @@ impl Run {
             overtaken: row.overtaken,
             round: row.kind.round,
             answered: row.answered.clone(),
-            envelopes: HashMap::new(),
+            forms: HashMap::new(),
             chunks: BTreeMap::new(),
             needs_mirror: false,
             live: true,
@@ -177,6 +185,9 @@ impl Run {
             may_probe: false,
             repeat_budget: None,
             in_partial_outage: false,
+            cut_again: HashSet::new(),
+            batches: NewBatches::default(),
+            shape_fault: None,
             outcomes: RangeMap::new(),
             confirmed_between: None,
             cause: None,
@@ -191,7 +202,7 @@ impl Run {
         }
         if row.kind.rank() == Rank::ENDING && row.overtaken > self.overtaken {
             self.overtaken = row.overtaken;
-            self.envelopes.clear();
+            self.forms.clear();
             self.due.extend(self.staged.drain(..).map(|staged| staged.stretch));
         }
         // One that was stopped here has thrown messages away, and must not go on from this state.
@@ -294,13 +305,13 @@ impl Run {
         let end = self.chunk_end(from.start)?.min(from.end).min(split);
         let (&offset, loaded) = self.chunks.range(..=from.start).next_back()?;
         let text = loaded.chunk.get((from.start - offset) as usize).text;
-        let envelope = match self.envelopes.entry(text) {
+        let form = match self.forms.entry(text) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let (tier, text) = ((self.priority.tier, self.round), (text, self.overtaken));
-                let made = self.wording.envelope(source, tier, text, settings.with_contacts);
+                let (tier, words) = ((self.priority.tier, self.round), (text, self.overtaken));
+                let made = self.wording.envelope(source, tier, words, settings.with_contacts);
                 self.needs_wording = made.is_none();
-                new.insert(made?)
+                new.insert(settings.shape.form(made?, self.channel, Some((&self.wording, text))))
             }
         };
 
@@ -326,17 +337,28 @@ impl Run {
                 left_out = FinalOutcome::Skipped;
                 break;
             }
-            if next.text != text || !envelope.add(to, id, contact(loaded, next.key)) {
+            if next.text != text || !form.envelope.add(to, id, contact(loaded, next.key)) {
                 break;
             }
             last = Some(id);
             stretch.end += 1;
         }
 
+        let cut = last.map(|last| {
+            let (id, destination) =
+                (form.envelope.id(to), settings.addresses.of(self.channel).clone());
+            let recipient = (destination.fanout != Fanout::Batch).then(|| last.to_owned());
+            let expires = Some(self.wording.kept_until);
+            let mut message =
+                Message::new(0, id.hex(), destination, recipient, Bytes::new(), expires);
+            if let Some(fault) = settings.shape.fill(form, to, &mut message) {
+                self.shape_fault = Some(fault);
+            }
+            (id, message)
+        });
         let mut recipients = stretch.len();
-        let too_large = self.too_large.as_ref();
-        let too_large =
-            too_large.filter(|(bytes, _)| last.is_some() && envelope.size(to) >= *bytes);
+        let size = cut.as_ref().map(|(_, message)| message.size());
+        let too_large = self.too_large.as_ref().filter(|(bytes, _)| size >= Some(*bytes));
         if let Some((_, reason)) = too_large {
             // The broker is not asked again, or an alert that cannot go would keep it busy.
             if recipients > 1 {
@@ -347,13 +369,12 @@ impl Run {
             self.refused_unsent += 1;
             self.settle(stretch.clone(), FinalOutcome::Refused);
             recipients = 0;
-        } else if let Some(last) = last {
-            let (id, body) = envelope.seal(to);
-            let destination = settings.addresses.of(self.channel).clone();
-            let recipient = (destination.fanout != Fanout::Batch).then(|| last.to_owned());
-            let expires = Some(self.wording.kept_until);
-            let message = Message::new(0, id, destination, recipient, body, expires);
-            if stretch.start < self.cursor {
+        } else if let Some((id, message)) = cut {
+            let is_again = stretch.start < self.cursor;
+            if if is_again { self.cut_again.insert(id) } else { recipients > 1 } {
+                self.batches.add(&stretch, &message.id);
+            }
+            if is_again {
                 self.repeat_budget = self.repeat_budget.map(|budget| budget.saturating_sub(1));
             }
             self.unsettled.insert(stretch.clone());
@@ -477,6 +498,8 @@ impl Run {
             first_at,
             last_at,
             cause: self.cause.take(),
+            shape_fault: self.shape_fault.take(),
+            batches: std::mem::take(&mut self.batches),
         })
     }
 

@@ -36,6 +36,8 @@ pub(crate) struct RunStatus {
     pub first_at: Option<DateTime<Utc>>,
     pub last_at: Option<DateTime<Utc>>,
     pub cause: Option<String>,
+    /// Why some went in the default shape, in place of the broker's own.
+    pub shape_fault: Option<String>,
 }
 
 impl RunStatus {

@@ -265,7 +265,7 @@ impl<'a> Schedule<'a> {
                 self.turns += 1;
                 run.turn = self.turns;
                 room -= 1;
-                let (bytes, channel) = (staged.message.body.len(), run.channel);
+                let (bytes, channel) = (staged.message.size(), run.channel);
                 let payload = Payload::Stretch { run: **id, stretch: staged.stretch, bytes };
                 self.window.add(staged.message, InFlight { payload, channel, priority, sent: now });
                 true

@@ -24,7 +24,7 @@ pub(super) fn start(lanes: &Lanes, outlet: &Arc<Outlet>) {
     lanes.tasks.supervise(options, move || {
         // A panic has left these as they were.
         outlet.connected.store(false, Relaxed);
-        outlet.held.store(false, Relaxed);
+        own.holdings.lock().brokers.remove(&outlet.name);
         LaneTask {
             lanes: own.clone(),
             outlet: outlet.clone(),
@@ -95,14 +95,14 @@ impl LaneTask {
             let epoch = self.wait_for_lease(&mut link).await?;
             Ok::<_, Error>((link, epoch))
         };
-        let (link, epoch) = match lanes.tasks.stopping.run_until_cancelled(getting_ready).await {
+        let (link, epoch) = match lanes.tasks.retiring.run_until_cancelled(getting_ready).await {
             None => return End::Stopping,
             Some(Err(error)) => return End::Broker(error.to_string()),
             Some(Ok(ready)) => ready,
         };
-        outlet.held.store(true, Relaxed);
+        lanes.holdings.lock().brokers.insert(outlet.name.clone());
         let end = lane::serve(lanes, outlet, link, epoch).await;
-        outlet.held.store(false, Relaxed);
+        lanes.holdings.lock().brokers.remove(&outlet.name);
         if lease::of(lanes, outlet).release().await {
             lanes.signals.announce(lease::FREED);
         }

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use chrono::{DateTime, SecondsFormat, Utc};
 use futures_util::future::BoxFuture;
 use hailer_core::Tier;
+use hailer_formats::alert::AreaSpec;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sqlx::PgConnection;
 
 use super::Round;
 use super::envelope::{Addressees, Envelope, Heading};
+use crate::platform::trace::Trace;
 
-/// Given the keys of versions, and those among them whose wording is wanted, it returns the ones
-/// that have been started and have not expired.
+/// Given the keys of versions, those among them whose wording is wanted, and whether with its
+/// [`Setting`], it returns the ones that have been started and have not expired.
 pub(crate) type ReadLiveVersions = for<'a> fn(
     &'a mut PgConnection,
     &'a [i64],
     &'a [i64],
+    bool,
 ) -> BoxFuture<'a, sqlx::Result<Vec<LiveVersion>>>;
 
 pub(crate) struct LiveVersion {
@@ -81,9 +84,29 @@ pub(crate) struct Wording {
     /// Chunks count through them all. One with a `reason` is a cancel, whatever the version is.
     texts: Vec<Vec<Map<String, Value>>>,
     fields: Map<String, Value>,
+    trace: Option<Trace>,
+    /// What its messages' ids end in. A version that an earlier release stored has none.
+    pub(super) version_key: Option<u32>,
+    #[serde(skip)]
+    pub setting: Setting,
+}
+
+/// What CAP says of a version besides its words.
+#[derive(Default)]
+pub(crate) struct Setting {
+    /// Of each block.
+    pub areas: Vec<AreaSpec>,
+    /// The number and time of each version that was sent before.
+    pub earlier: Vec<(i64, DateTime<Utc>)>,
 }
 
 impl Wording {
+    /// The area of the block that has this text.
+    pub(super) fn area_of(&self, text: u16) -> Option<&AreaSpec> {
+        let of_each_text = self.texts.iter().zip(&self.setting.areas);
+        of_each_text.flat_map(|(texts, area)| texts.iter().map(move |_| area)).nth(text.into())
+    }
+
     /// `None` if it has no such text.
     pub(super) fn envelope(
         &self,
@@ -125,6 +148,8 @@ impl Wording {
             tier: Some(tier),
             language: text.get("language").and_then(Value::as_str),
             time: self.accepted_at,
+            trace: self.trace.as_ref(),
+            version_key: self.version_key,
         };
         Some(Envelope::new(&heading, data, with_contacts))
     }

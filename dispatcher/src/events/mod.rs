@@ -79,7 +79,7 @@ impl Events {
         let metrics = &platform.metrics;
         Self {
             setup: Arc::new(setup),
-            db: platform.database.pool(8, db::PoolSettings::default()),
+            db: platform.database.pool("events", 8, db::PoolSettings::default()),
             signals: platform.signals.clone(),
             outbox: platform.outbox,
             lanes: lanes.clone(),

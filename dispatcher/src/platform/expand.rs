@@ -23,6 +23,11 @@ pub(crate) fn all(value: &mut toml::Value, path: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Whether `text` may come to something else once a file has changed.
+pub(crate) fn names_a_file(text: &str) -> bool {
+    text.contains("${file:")
+}
+
 /// Fills in one string. Files are read again at each call.
 pub(crate) fn interpolate(mut rest: &str) -> anyhow::Result<String> {
     let mut filled = String::new();

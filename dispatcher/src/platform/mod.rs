@@ -14,6 +14,7 @@ pub(crate) mod problem;
 pub(crate) mod relay;
 pub(crate) mod signals;
 pub(crate) mod tasks;
+pub(crate) mod trace;
 pub(crate) mod turns;
 
 use std::path::PathBuf;
@@ -37,6 +38,10 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(120);
 /// CAP's three ways in each hold one while they work on another.
 const CONNECTIONS_FOR_WARNINGS: u32 = 6;
 
+/// For the pools that warnings depend on.
+pub(crate) const RESERVED: PoolSettings =
+    PoolSettings { lock_timeout: Some(LOCK_TIMEOUT), statement_timeout: None };
+
 /// The shared services of one dispatcher. A feature copies those that it needs when it is built.
 #[derive(Clone)]
 pub(crate) struct Platform {
@@ -47,8 +52,6 @@ pub(crate) struct Platform {
     /// For accepting and planning alerts, and nothing else.
     pub reserved_db: PgPool,
     pub mirror_db: PgPool,
-    /// For the lanes.
-    pub priority_db: PgPool,
     /// The `source` of every message: `/hailer/INSTALLATION`.
     pub source: Arc<str>,
     /// This process, among the dispatchers on one database.
@@ -69,30 +72,28 @@ impl Platform {
     }
 
     /// `connections` is the size of the pool for requests and background work.
-    pub fn new(
-        database: Database,
-        connections: u32,
-        lanes: u32,
-        outbox: Outbox,
-    ) -> std::io::Result<Self> {
+    pub fn new(database: Database, connections: u32) -> std::io::Result<Self> {
         let (signals, metrics) = (Signals::default(), Metrics::default());
-        let reserved = PoolSettings { lock_timeout: Some(LOCK_TIMEOUT), statement_timeout: None };
-        let shared = PoolSettings { statement_timeout: Some(STATEMENT_TIMEOUT), ..reserved };
+        let shared = PoolSettings { statement_timeout: Some(STATEMENT_TIMEOUT), ..RESERVED };
         Ok(Self {
-            db: database.pool(connections, shared),
-            reserved_db: database.reserved_pool(CONNECTIONS_FOR_WARNINGS, reserved),
-            mirror_db: database.reserved_pool(1, reserved),
-            priority_db: database.reserved_pool(2 * lanes, reserved),
+            db: database.pool("requests", connections, shared),
+            reserved_db: database.reserved_pool("warnings", CONNECTIONS_FOR_WARNINGS, RESERVED),
+            mirror_db: database.reserved_pool("mirror", 1, RESERVED),
             source: format!("/hailer/{}", database.installation()).into(),
             database,
             instance: lease::new_holder(),
             tasks: Tasks::new(&signals, &metrics),
             signals,
             metrics,
-            outbox,
+            outbox: Outbox { is_on: false },
             priority: PriorityGate::default(),
             low_priority: Arc::new(LowPriority::start()?),
         })
+    }
+
+    /// The same for the features of one configuration, whose tasks end when it is replaced.
+    pub fn for_features(&self, outbox: Outbox) -> Self {
+        Self { tasks: self.tasks.scope(), outbox, ..self.clone() }
     }
 }
 

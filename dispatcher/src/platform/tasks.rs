@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -22,6 +22,8 @@ use utoipa::ToSchema;
 use super::metrics::{Labels, Metrics};
 use super::problem::Result;
 use super::signals::{Signal, Signals, Watcher};
+use super::trace::{self, Trace};
+use super::turns::Turns;
 
 /// How long a task waits after an error or a panic, unless a signal wakes it.
 const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -68,7 +70,7 @@ impl TaskOptions {
         Self { min_pause, ..self }
     }
 
-    /// The round watches for shutdown itself and cleans up. Other rounds are simply dropped.
+    /// The round watches [`Tasks::retiring`] itself and cleans up. Other rounds are simply dropped.
     pub fn handles_shutdown(self) -> Self {
         Self { handles_shutdown: true, ..self }
     }
@@ -102,16 +104,24 @@ pub(crate) struct TaskHealth {
 pub(crate) struct Tasks {
     /// Cancelled when the dispatcher is asked to stop.
     pub stopping: CancellationToken,
+    /// Cancelled then too, or sooner for the tasks of a [scope](Self::scope).
+    pub retiring: CancellationToken,
     tracker: TaskTracker,
     signals: Signals,
-    health: Arc<Mutex<BTreeMap<String, TaskHealth>>>,
+    /// Each lasts as long as its task.
+    health: Arc<Mutex<BTreeMap<String, Weak<Mutex<TaskHealth>>>>>,
+    /// A task starts only once the one that it replaces, which has the same name, has ended.
+    names: Arc<Turns>,
     restarts: Family<Labels, Counter>,
 }
 
 impl Tasks {
     pub fn new(signals: &Signals, metrics: &Metrics) -> Self {
+        let stopping = CancellationToken::new();
         Self {
-            stopping: CancellationToken::new(),
+            retiring: stopping.child_token(),
+            stopping,
+            names: Arc::new(Turns::new(1)),
             tracker: TaskTracker::new(),
             signals: signals.clone(),
             health: Arc::default(),
@@ -119,12 +129,17 @@ impl Tasks {
         }
     }
 
+    /// The same, for supervised tasks that can be [retired](Self::retiring) apart from all others.
+    pub fn scope(&self) -> Self {
+        Self { retiring: self.stopping.child_token(), ..self.clone() }
+    }
+
     /// Runs one piece of work, which goes on if its caller goes away. Shutdown waits a while for it.
     pub fn spawn<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<T> {
-        self.tracker.spawn(work)
+        self.tracker.spawn(trace::within(Trace::current(), work))
     }
 
     /// Runs one piece of work, and drops it at shutdown.
@@ -132,7 +147,7 @@ impl Tasks {
         self.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
 
-    /// Runs a task until shutdown. `make` is called again after a panic, which may have left the
+    /// Runs a task until it is retired. `make` is called again after a panic, which may have left the
     /// task's state half changed.
     pub fn supervise<T: Task>(
         &self,
@@ -149,16 +164,18 @@ impl Tasks {
             last_restart,
             blocks_readiness,
         };
-        self.health.lock().insert(name.clone(), health);
+        let health = Arc::new(Mutex::new(health));
+        self.health.lock().insert(name.clone(), Arc::downgrade(&health));
         // Created now, so that the first panic shows as a rise.
         let restarts = self.restarts.get_or_create_owned(&vec![("task", name)]);
         let watchers = options.wake_on.iter().map(|signal| self.signals.watch(*signal)).collect();
-        self.spawn(Supervisor { tasks: self.clone(), options, watchers, restarts }.run(make));
+        let supervisor = Supervisor { tasks: self.clone(), options, watchers, restarts, health };
+        self.tracker.spawn(supervisor.run(make));
     }
 
     /// Every supervised task, by name.
     pub fn health(&self) -> Vec<TaskHealth> {
-        self.health.lock().values().cloned().collect()
+        self.health.lock().values().filter_map(Weak::upgrade).map(|it| it.lock().clone()).collect()
     }
 
     /// Asks all work to stop, and waits until it has.
@@ -174,11 +191,15 @@ struct Supervisor {
     options: TaskOptions,
     watchers: Vec<Watcher>,
     restarts: Counter,
+    health: Arc<Mutex<TaskHealth>>,
 }
 
 impl Supervisor {
     async fn run<T: Task>(mut self, mut make: impl FnMut() -> T) {
-        let (stopping, mut task) = (self.tasks.stopping.clone(), make());
+        let (stopping, names) = (self.tasks.retiring.clone(), self.tasks.names.clone());
+        let turn = names.take(&self.options.name);
+        let Some(_turn) = stopping.run_until_cancelled(turn).await else { return };
+        let mut task = make();
         loop {
             let outcome = tokio::select! {
                 outcome = AssertUnwindSafe(task.round()).catch_unwind() => outcome,
@@ -226,7 +247,7 @@ impl Supervisor {
     }
 
     fn update(&self, change: impl FnOnce(&mut TaskHealth)) {
-        self.tasks.health.lock().get_mut(&self.options.name).map(change);
+        change(&mut self.health.lock());
     }
 
     /// An error is logged once, however often it repeats.

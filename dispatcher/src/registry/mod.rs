@@ -67,6 +67,11 @@ impl Registry {
         }
     }
 
+    /// The same under a new configuration, with the mirror that is loaded already.
+    pub fn with(&self, hazards: Hazards, brokers: BrokerNames) -> Self {
+        Self { hazards: Arc::new(hazards), brokers, ..self.clone() }
+    }
+
     /// Keeps the mirror close behind the database, so that an alert has little to catch up on.
     pub fn start(&self, tasks: &Tasks) {
         let (options, mirror) = (TaskOptions::named("mirror"), self.mirror.clone());

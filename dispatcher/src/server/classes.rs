@@ -39,9 +39,10 @@ fn of_read(path: &str, is_search: bool) -> Class {
         "/v1/positions/traccar" => Class::Change,
         "/v1/roster" | "/v1/alerts/{id}/report" => Class::Download,
         "/v1/subscribers" if is_search => Class::Report,
-        "/v1/density" | "/v1/alerts/{id}/unreached" | "/v1/alerts/{id}/recipients/{subscriber}" => {
-            Class::Report
-        }
+        "/v1/density"
+        | "/v1/messages/{id}"
+        | "/v1/alerts/{id}/unreached"
+        | "/v1/alerts/{id}/recipients/{subscriber}" => Class::Report,
         "/v1/alerts/{id}/cap" | "/v1/feed.atom" => Class::Feed,
         _ if path.starts_with("/public/") => Class::Feed,
         _ if path.starts_with("/v1/") => Class::Lookup,

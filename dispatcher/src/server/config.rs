@@ -1,10 +1,11 @@
 //! The configuration file. Each feature defines its own section, and this reads and checks them all.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use hailer_adapters::Adapters;
+use hailer_adapters::{Adapters, embedded};
 use hailer_core::fitness::{ServiceSettings, Services};
 use hailer_core::{HazardSettings, Hazards, TierSettings};
 use serde::Deserialize;
@@ -12,6 +13,8 @@ use serde::Deserialize;
 use super::console::ConsoleConfig;
 use crate::alerts::{AlertsConfig, Phrases, PhrasesConfig};
 use crate::delivery::config::{BrokerConfig, FailoverConfig};
+use crate::delivery::shape::Sender;
+use crate::delivery::signing::{Signer, SigningConfig};
 use crate::delivery::standing_test::StandingTestConfig;
 use crate::delivery::{Outlets, Traffic};
 use crate::events::config::{EventsConfig, RuleConfig, Sections, Setup, ZoneConfig};
@@ -22,6 +25,9 @@ use crate::platform::db::{self, DatabaseConfig};
 use crate::platform::expand;
 use crate::platform::http::HttpConfig;
 use crate::sharing::PositionsConfig;
+
+/// The name of the broker that runs inside the process when none is configured.
+pub(super) const EMBEDDED: &str = "embedded";
 
 /// The settings of one dispatcher, read from TOML and checked.
 #[derive(Clone, Default, Deserialize)]
@@ -45,8 +51,15 @@ pub struct Config {
     pub(crate) failover: Option<FailoverConfig>,
     pub(crate) standing_test: StandingTestConfig,
     pub(crate) inlets: BTreeMap<String, InletConfig>,
+    signing: Option<SigningConfig>,
     #[serde(skip)]
     pub(crate) adapters: Adapters,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub(super) path: Option<PathBuf>,
+    /// Before `${…}` was filled in.
+    #[serde(skip)]
+    pub(super) written: toml::Table,
 }
 
 impl Config {
@@ -61,8 +74,9 @@ impl Config {
         let Some(path) = path else { return Self::from_toml_with("", adapters) };
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Self::from_toml_with(&hailer_formats::text::decode(&bytes), adapters)
-            .with_context(|| path.display().to_string())
+        let config = Self::from_toml_with(&hailer_formats::text::decode(&bytes), adapters)
+            .with_context(|| path.display().to_string())?;
+        Ok(Self { path: Some(path.to_owned()), ..config })
     }
 
     /// Reads and checks the text of a configuration, with `${NAME}` and `${file:PATH}` filled in.
@@ -85,14 +99,21 @@ impl Config {
         if config.database.url.is_none() {
             config.database.url = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty());
         }
-        let template = |section: Option<&toml::Value>| {
-            section?.get("url")?.as_str().filter(|url| url.contains("${file:")).map(str::to_owned)
+        let at =
+            |path: &[&str]| path[1..].iter().try_fold(table.get(path[0])?, |it, key| it.get(key));
+        let template = |path: &[&str]| {
+            at(path)?.as_str().filter(|it| expand::names_a_file(it)).map(str::to_owned)
         };
-        config.database.url_template = template(table.get("database"));
-        for (name, broker) in &mut config.brokers {
-            broker.url_template = template(table.get("brokers").and_then(|all| all.get(name)));
+        config.database.url_template = template(&["database", "url"]);
+        for (name, feed) in &mut config.feeds {
+            feed.token_template = template(&["feeds", name, "token"]);
         }
-        config.adapters = adapters;
+        for (name, broker) in &mut config.brokers {
+            at(&["brokers", name])
+                .and_then(toml::Value::as_table)
+                .inspect(|it| broker.note_files(it));
+        }
+        (config.adapters, config.written) = (adapters, table);
         config.check()?;
         Ok(config)
     }
@@ -138,9 +159,10 @@ impl Config {
     /// The brokers. This does not use the network.
     pub(crate) fn outlets(&self) -> anyhow::Result<Outlets> {
         let events = self.positions.on_broker || self.has_events();
+        let signer = self.signing.as_ref().map(Signer::new).transpose()?.map(Arc::new);
         Outlets::new(
             &self.brokers,
-            &self.adapters,
+            (&self.adapters, Sender { signer, cap_name: self.cap.sender.clone() }),
             Traffic { drills_only: self.alerts.drills_only, events },
             (self.failover.as_ref(), &self.standing_test),
         )
@@ -156,7 +178,12 @@ impl Config {
         self.console.policy()?;
         self.database.check()?;
         self.http.check()?;
-        inlets::read_all(&self.inlets, &self.outlets()?, self.has_events()).map(drop)
+        let mut running = self.clone();
+        if self.brokers.is_empty() && embedded::check().is_ok() {
+            // Its port is known only once it has been started.
+            running.brokers.insert(EMBEDDED.into(), BrokerConfig::at("mqtt://127.0.0.1")?);
+        }
+        inlets::read_all(&self.inlets, &running.outlets()?, self.has_events()).map(drop)
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Config;
+use super::{Config, housekeeping};
 use crate::alerts::{self, Alerts, Phrases};
 use crate::delivery::Lanes;
 use crate::events::{self, Events, MaybeEvents};
 use crate::incidents::Incidents;
 use crate::ingest::cap::CapIntake;
-use crate::ingest::feeds;
+use crate::ingest::feeds::{self, Feeds};
 use crate::ingest::inlets::{self, Inlets};
-use crate::platform::{Platform, relay};
+use crate::platform::Platform;
+use crate::platform::outbox::Outbox;
 use crate::registry::Registry;
 use crate::sharing::Sharing;
 
@@ -25,13 +26,30 @@ pub(crate) struct Features {
     pub events: MaybeEvents,
     pub cap: CapIntake,
     pub inlets: Inlets,
+    feeds: Feeds,
 }
 
 impl Features {
-    pub(super) fn new(platform: Platform, config: &Config) -> anyhow::Result<Self> {
-        let outlets = config.outlets()?;
-        let registry = Registry::new(&platform, config.hazards()?, outlets.names.clone());
-        let lanes = Lanes::new(&platform, &registry.mirror, outlets, alerts::read_live_versions);
+    /// At a reload, the mirror and the lanes that have not changed are taken over from `running`.
+    pub(super) fn new(
+        platform: &Platform,
+        config: &Config,
+        running: Option<&Self>,
+    ) -> anyhow::Result<Self> {
+        let platform = platform.for_features(Outbox { is_on: config.has_events() });
+        let (outlets, hazards) = (config.outlets()?, config.hazards()?);
+        let names = outlets.names.clone();
+        let (registry, lanes) = match running {
+            Some(old) => {
+                (old.registry.with(hazards, names), old.lanes.with(&platform.tasks, outlets))
+            }
+            None => {
+                let registry = Registry::new(&platform, hazards, names);
+                let lanes =
+                    Lanes::new(&platform, &registry.mirror, outlets, alerts::read_live_versions);
+                (registry, lanes)
+            }
+        };
         let incidents = Incidents::new(&platform, &registry.mirror, &lanes, config.services()?);
         let alerts = Alerts::new(
             &platform,
@@ -57,29 +75,42 @@ impl Features {
             cap: cap.clone(),
             events: events.clone(),
         };
-        Ok(Self { platform, registry, lanes, incidents, alerts, sharing, events, cap, inlets })
+        let feeds = Feeds::new(&config.feeds)?;
+        Ok(Self {
+            platform,
+            registry,
+            lanes,
+            incidents,
+            alerts,
+            sharing,
+            events,
+            cap,
+            inlets,
+            feeds,
+        })
     }
 
-    /// Loads the mirror, and then starts all background work.
-    pub(super) async fn start(&self, config: &Config) -> anyhow::Result<()> {
+    /// Starts all background work, once the mirror is loaded and the lanes are prepared.
+    pub(super) async fn start(&self) {
         let (platform, tasks) = (&self.platform, &self.platform.tasks);
-        self.registry.mirror.catch_up().await?;
-        relay::start(platform);
-        self.registry.start(tasks);
-        self.lanes.start().await?;
+        self.lanes.start();
         self.incidents.start(tasks);
         self.alerts.start();
         self.sharing.start(tasks);
         if let Some(events) = &self.events.0 {
             events::start(platform, events);
         }
-        feeds::start(platform, &config.feeds, &self.cap)?;
+        feeds::start(platform, &self.feeds, &self.cap);
+        housekeeping::start(self);
         // An inlet may bring alerts.
-        inlets::start(
-            platform,
-            &Inlets { db: platform.reserved_db.clone(), ..self.inlets.clone() },
-        )
-        .await;
-        Ok(())
+        let inlets = Inlets { db: platform.reserved_db.clone(), ..self.inlets.clone() };
+        inlets::start(platform, &inlets).await;
+    }
+
+    /// Ends the background work that `next` does not take over. Requests in progress go on.
+    pub(super) fn retire(&self, next: &Self) {
+        self.platform.tasks.retiring.cancel();
+        self.lanes.retire_but_for(&next.lanes);
+        self.platform.metrics.clear_labelled_gauges();
     }
 }

@@ -8,11 +8,14 @@ mod features;
 mod housekeeping;
 mod openapi;
 mod parameters;
+mod reload;
 mod router;
+mod running;
 mod service;
 mod status;
 mod tokens;
 
 pub use config::Config;
 pub(crate) use features::Features;
+pub use running::Reloaded;
 pub use service::Service;

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use utoipa_axum::router::OpenApiRouter;
 
 use super::parameters::{self, KnownParameters};
+use super::reload::{self, Reloads};
 use super::{Config, Features, classes, console, erasure, openapi, status, tokens};
 use crate::platform::access::audit;
 use crate::platform::http::Admission;
@@ -20,7 +21,8 @@ use crate::{alerts, delivery, events, incidents, ingest, registry, sharing};
 pub(super) fn build(
     features: &Features,
     config: &Config,
-    admission: Admission,
+    admission: &Arc<Admission>,
+    reloads: &Reloads,
 ) -> anyhow::Result<Router> {
     let (db, sharing) = (&features.platform.db, features.sharing.clone());
     let on_visibility_change: OnVisibilityChange = Arc::new(move || {
@@ -28,7 +30,8 @@ pub(super) fn build(
         Box::pin(async move { sharing.apply_changes().await })
     });
     let (router, document) = OpenApiRouter::new()
-        .merge(status::routes(features, config))
+        .merge(status::routes(features, config, reloads))
+        .merge(reload::routes().with_state(reloads.clone()))
         .merge(erasure::routes().with_state(features.clone()))
         .merge(tokens::routes().merge(audit::routes()).with_state(db.clone()))
         .merge(console::routes(&config.console, &features.registry.mirror)?)
@@ -37,9 +40,14 @@ pub(super) fn build(
         .merge(events::routes::routes().with_state(features.events.clone()))
         .merge(sharing::routes::routes().with_state(features.sharing.clone()))
         .merge(alerts::routes::routes().with_state(features.alerts.clone()))
+        .merge(alerts::messages::routes().with_state(features.alerts.clone()))
         .merge(alerts::templates::routes::routes().with_state(features.alerts.clone()))
         .merge(incidents::routes::routes().with_state(features.incidents.clone()))
-        .merge(delivery::listen::routes().with_state(features.lanes.clone()))
+        .merge(
+            delivery::listen::routes()
+                .merge(delivery::signing::routes())
+                .with_state(features.lanes.clone()),
+        )
         .merge(registry::routes(on_visibility_change).with_state(features.registry.clone()))
         .split_for_parts();
     let document = openapi::finish(document)?;
@@ -56,5 +64,5 @@ pub(super) fn build(
             let detail = format!("{} does not take {method}", uri.path());
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, detail)
         })
-        .layer(from_fn_with_state(Arc::new(admission), classes::admit)))
+        .layer(from_fn_with_state(admission.clone(), classes::admit)))
 }

@@ -1,24 +1,25 @@
 //! Starting and stopping a dispatcher.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Config, Features, housekeeping, router};
-use crate::delivery::config::BrokerConfig;
-use crate::platform::access::secret;
+use super::reload::Reloads;
+use super::running::{Embedded, Reloaded, Running};
+use super::{Config, Features, router};
 use crate::platform::access::tokens::Authenticator;
+use crate::platform::access::{Caller, Role, secret};
 use crate::platform::db::Database;
 use crate::platform::db::private::PrivatePostgres;
-use crate::platform::http::{Admission, HttpServer, Shed};
-use crate::platform::outbox::Outbox;
-use crate::platform::{Platform, install_tls_provider};
-
-/// The name of the broker that runs inside the process when none is configured.
-pub(crate) const EMBEDDED: &str = "embedded";
+use crate::platform::http::{Admission, CurrentRouter, HttpServer, Shed};
+use crate::platform::{Platform, install_tls_provider, relay};
 
 /// A dispatcher that runs in this process.
 pub struct Service {
+    /// Those of the configuration that it started with.
     pub(crate) features: Features,
+    reloads: Reloads,
+    _running: Arc<tokio::sync::Mutex<Running>>,
     url: String,
     postgres: Option<PrivatePostgres>,
 }
@@ -44,37 +45,56 @@ impl Service {
                 (Some(postgres), url)
             }
         };
-        if config.brokers.is_empty() {
-            config.brokers.insert(EMBEDDED.into(), start_embedded_broker(http.address.port())?);
-        }
+        let mut embedded = Embedded::new(http.address.port());
+        embedded.add_if_needed(&mut config)?;
 
         let kept = Platform::connections_kept(config.brokers.len());
         let database = Database::open(&config.database, &database_url, kept).await?;
-        let platform = Platform::new(
-            database.clone(),
-            config.database.max_connections,
-            config.brokers.len() as u32,
-            Outbox { is_on: config.has_events() },
-        )?;
-        let authenticator = Authenticator::new(&platform.db, admin_token);
-        let features = Features::new(platform, &config)?;
+        let platform = Platform::new(database.clone(), config.database.max_connections)?;
+        let (authenticator, shed) =
+            (Authenticator::new(&platform.db, admin_token), Shed::new(&platform.metrics));
+        let admission = Arc::new(Admission::new(&platform, authenticator.clone(), shed.clone()));
+        let (features, reloads, router) =
+            (Features::new(&platform, &config, None)?, Reloads::new(), CurrentRouter::default());
+        router.set(router::build(&features, &config, &admission, &reloads)?);
+        let running = Running {
+            platform: platform.clone(),
+            features: features.clone(),
+            first_written: config.written.clone(),
+            config,
+            embedded,
+            admission,
+            router: router.clone(),
+            tls: http.tls(),
+        };
+        let _running = Arc::new(tokio::sync::Mutex::new(running));
+        reloads.attach(&_running);
+
         // From here on, a failure to start drops the service, which stops what has been started.
-        let service = Self { features: features.clone(), url: http.url(), postgres };
-        database.watch(&features.platform.tasks);
+        let service =
+            Self { features: features.clone(), reloads, _running, url: http.url(), postgres };
+        database.watch(&platform.tasks);
         if admin_token.is_none()
             && let Some(token) = authenticator.ensure_first(&data_dir.join("admin-token")).await?
             && let Err(error) = secret::write(&secret::token_file_for(http.address.port()), &token)
         {
             tracing::warn!("the command line will need HAILER_TOKEN: {error:#}");
         }
-        features.start(&config).await?;
-        housekeeping::start(&features);
-        let shed = Shed::new(&features.platform.metrics);
-        let admission = Admission::new(&features.platform, authenticator, shed.clone());
-        http.serve(router::build(&features, &config, admission)?, &features.platform.tasks, shed);
+        features.registry.mirror.catch_up().await?;
+        relay::start(&platform);
+        features.registry.start(&platform.tasks);
+        features.lanes.prepare().await?;
+        features.start().await;
+        http.serve(router, &platform.tasks, shed);
         let subscribers = features.registry.mirror.read().population.len();
         tracing::info!(subscribers, "listening on {}", service.url);
         Ok(service)
+    }
+
+    /// Reads the configuration's file again and applies it, as `hailer serve` does at SIGHUP. If that
+    /// fails, the old configuration goes on.
+    pub async fn reload(&self) -> anyhow::Result<Reloaded> {
+        Ok(self.reloads.reload(Caller::internal("signal:SIGHUP", Role::Admin)).await?)
     }
 
     /// The address of its HTTP interface, such as `http://127.0.0.1:8470`.
@@ -108,13 +128,4 @@ impl Drop for Service {
     fn drop(&mut self) {
         self.features.platform.tasks.stopping.cancel();
     }
-}
-
-/// Uses the port after the HTTP one, so that consumers find the broker again after a restart. If
-/// that is taken, any free port is used.
-fn start_embedded_broker(http_port: u16) -> anyhow::Result<BrokerConfig> {
-    let start = |port: u16| hailer_adapters::embedded::start(([127, 0, 0, 1], port).into());
-    let url = start(http_port.wrapping_add(1)).or_else(|_| start(0))?;
-    tracing::info!("no broker is configured, so an embedded one listens at {url}");
-    BrokerConfig::at(&url)
 }

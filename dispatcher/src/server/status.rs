@@ -15,12 +15,13 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::reload::{ConfigurationStatus, Reloads};
 use super::{Config, Features};
 use crate::alerts;
 use crate::delivery::health::{self, BrokerHealth};
 use crate::delivery::standing_test::{self, StandingTest};
 use crate::ingest::feeds::health::{FeedHealth, of_feeds};
-use crate::platform::access::{Caller, Right};
+use crate::platform::access::{Caller, Right, tokens};
 use crate::platform::db;
 use crate::platform::http::Json;
 use crate::platform::metrics::Labels;
@@ -33,10 +34,13 @@ struct Monitor {
     database_up: Gauge,
     subscribers: Gauge,
     held: Gauge,
+    tokens_expiring: Gauge,
+    reloads: Reloads,
+    configuration_applied: Gauge,
     task_up: Family<Labels, Gauge>,
 }
 
-pub(super) fn routes(features: &Features, config: &Config) -> OpenApiRouter {
+pub(super) fn routes(features: &Features, config: &Config, reloads: &Reloads) -> OpenApiRouter {
     let registry = &features.platform.metrics;
     let monitor = Monitor {
         features: features.clone(),
@@ -44,6 +48,13 @@ pub(super) fn routes(features: &Features, config: &Config) -> OpenApiRouter {
         database_up: registry.add("database_up", "Whether the database answers"),
         subscribers: registry.add("subscribers", "Subscribers in the registry"),
         held: registry.add("alerts_held", "Alerts that wait for approval"),
+        tokens_expiring: registry.add(
+            "tokens_expiring",
+            "Admins' and senders' tokens that expire within two weeks, or have",
+        ),
+        reloads: reloads.clone(),
+        configuration_applied: registry
+            .add("configuration_applied", "Whether the last reload was applied whole"),
         task_up: registry.add("task_up", "Whether a background task is working"),
     };
     OpenApiRouter::new()
@@ -92,10 +103,12 @@ async fn metrics(State(monitor): State<Arc<Monitor>>) -> Result<impl IntoRespons
     // The other metrics must work while the database is unavailable, when they are needed most.
     let reading = tokio::time::timeout(Duration::from_secs(2), async {
         lanes.measure().await?;
+        monitor.tokens_expiring.set(tokens::count_expiring(&platform.db).await?);
         alerts::count_held(alerts).await.map(|held| monitor.held.set(held))
     });
     monitor.database_up.set(matches!(reading.await, Ok(Ok(_))).into());
     monitor.subscribers.set(registry.mirror.read().population.len() as i64);
+    monitor.configuration_applied.set(monitor.reloads.status().is_whole().into());
     for task in platform.tasks.health() {
         monitor.task_up.get_or_create(&vec![("task", task.name)]).set(task.up.into());
     }
@@ -118,6 +131,7 @@ struct Status {
     feeds: Vec<FeedHealth>,
     /// The background tasks of the dispatcher that answers.
     tasks: Vec<TaskHealth>,
+    configuration: ConfigurationStatus,
 }
 
 /// Show the hazards, and the health of the brokers, feeds and background tasks
@@ -144,5 +158,6 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
         standing_tests,
         feeds,
         tasks,
+        configuration: monitor.reloads.status(),
     }))
 }

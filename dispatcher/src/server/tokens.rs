@@ -2,7 +2,8 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use hailer_core::{Scope, SubscriberId};
+use chrono::{DateTime, SubsecRound, Utc};
+use hailer_core::{Scope, Span, SubscriberId};
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use utoipa::ToSchema;
@@ -32,6 +33,22 @@ struct NewToken {
     subscriber: Option<SubscriberId>,
     /// With the role `sender`: the scopes within which it may send.
     scopes: Option<Vec<Scope>>,
+    /// When it stops working: a time, or how long from now, such as `90 d`. By default, never.
+    #[serde(alias = "expires_at")]
+    expires: Option<String>,
+}
+
+fn expiry(text: &str) -> Result<DateTime<Utc>> {
+    let now = Utc::now().trunc_subsecs(3);
+    let from_now = || now.checked_add_signed(text.parse::<Span>().ok()?.delta());
+    match DateTime::parse_from_rfc3339(text).ok().map(|at| at.to_utc()).or_else(from_now) {
+        Some(at) if at > now => Ok(at),
+        Some(_) => Err(Problem::invalid("expires", "that has passed")),
+        None => Err(Problem::invalid(
+            "expires",
+            "give a time such as 2030-01-31T17:00:00Z, or a span such as 90 d",
+        )),
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -76,6 +93,8 @@ async fn create_token(
         return Err(Problem::invalid("scopes", "name one or more, with the role `sender` only"));
     }
 
+    let expires_at = new.expires.as_deref().map(expiry).transpose()?;
+
     let mut transaction = db::begin(&pool).await?;
     let scopes = scopes::check_and_lock(&mut transaction, &new.scopes.unwrap_or_default()).await?;
     if let Some(id) = &new.subscriber {
@@ -85,9 +104,9 @@ async fn create_token(
     }
     let NewToken { role, drills_only, sees_unreached, subscriber, .. } = new;
     let detail = serde_json::json!({"role": role, "drills_only": drills_only, "scopes": scopes,
-                                    "sees_unreached": sees_unreached});
+                                    "sees_unreached": sees_unreached, "expires_at": expires_at});
     let subscriber = subscriber.map(|id| id.to_string());
-    let holder = Caller { name, role, drills_only, sees_unreached, subscriber, scopes };
+    let holder = Caller { name, role, drills_only, sees_unreached, subscriber, scopes, expires_at };
     let token = tokens::create(&mut transaction, &holder).await?;
     audit::record(&mut *transaction, &caller, "token.create", &holder.name, detail).await?;
     transaction.commit().await?;

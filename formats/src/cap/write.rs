@@ -17,6 +17,9 @@ use crate::xml::Writer;
 const RESPONSES: [&str; 8] =
     ["Shelter", "Evacuate", "Prepare", "Execute", "Avoid", "Monitor", "Assess", "None"];
 
+/// An area of more vertices and codes is only named, since there may be a message for each person.
+const MAX_ADDRESSED_AREA: usize = 500;
+
 /// What CAP says of one version of an alert, beyond the alert itself.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -35,20 +38,37 @@ pub struct Outgoing {
     pub endings: Vec<Ending>,
     /// It has not been approved, so nobody may act on it.
     pub draft: bool,
+    /// Those for whom alone it is meant, if it is not for the public.
+    pub addresses: Vec<String>,
+    /// Names and values for each block that has the alert's words.
+    pub parameters: Vec<(String, String)>,
 }
 
 impl Outgoing {
     /// A first version.
     pub fn new(sender: &str, identifier: &str, sent: DateTime<Utc>) -> Self {
         let name = Reference::new(sender, identifier, Some(sent));
-        let (references, note, reason, endings) = Default::default();
-        Self { name, kind: Kind::Alert, references, note, reason, endings, draft: false }
+        let (references, note, reason, endings, addresses, parameters) = Default::default();
+        Self {
+            name,
+            kind: Kind::Alert,
+            references,
+            note,
+            reason,
+            endings,
+            draft: false,
+            addresses,
+            parameters,
+        }
     }
 }
 
 /// A document that is valid by the OASIS schema, with an info block for each area and language.
 /// Each area in which it has ended has a block too, with the urgency Past.
 /// A drill has the status Exercise. A cancellation has no info, so that nobody shows the warning anew.
+///
+/// With [`addresses`](Outgoing::addresses) its scope is Private, and `incidents` has the alert's id.
+/// A cancellation then has the alert's words, which must be those that end it.
 pub fn write(alert: &Alert, head: &Outgoing) -> String {
     Writer::document("alert", "urn:oasis:names:tc:emergency:cap:1.2", |xml| {
         xml.text("identifier", &token(&head.name.identifier));
@@ -61,7 +81,14 @@ pub fn write(alert: &Alert, head: &Outgoing) -> String {
         };
         xml.text("status", status.as_str());
         xml.text("msgType", head.kind.as_str());
-        if alert.scopes.is_empty() {
+        let is_addressed = !head.addresses.is_empty();
+        if is_addressed {
+            xml.text("scope", "Private");
+            xml.text(
+                "addresses",
+                &Vec::from_iter(head.addresses.iter().map(|it| item(it))).join(" "),
+            );
+        } else if alert.scopes.is_empty() {
             xml.text("scope", "Public");
         } else {
             let scopes: Vec<_> = alert.scopes.iter().map(|scope| scope.as_str()).collect();
@@ -84,12 +111,15 @@ pub fn write(alert: &Alert, head: &Outgoing) -> String {
                 &head.references.iter().map(triple).collect::<Vec<_>>().join(" "),
             );
         }
-        if head.kind == Kind::Cancel {
+        if let Some(id) = alert.id.as_ref().filter(|_| is_addressed) {
+            xml.text("incidents", &item(id.as_str()));
+        }
+        if head.kind == Kind::Cancel && !is_addressed {
             return;
         }
         for block in &alert.blocks {
             for text in block.texts() {
-                xml.parent("info", &[], |xml| info(xml, alert, &text, block));
+                xml.parent("info", &[], |xml| info(xml, alert, head, &text, block));
             }
         }
         let is_earlier = |area: &&AreaSpec| head.endings.iter().all(|it| it.area != **area);
@@ -141,13 +171,18 @@ fn ended(xml: &mut Writer, alert: &Alert, ending: &Ending) {
     areas(xml, &ending.area, UNNAMED_AREA);
 }
 
-fn info(xml: &mut Writer, alert: &Alert, text: &Text, block: &Block) {
+fn info(xml: &mut Writer, alert: &Alert, head: &Outgoing, text: &Text, block: &Block) {
     let attribute = |name: &str| alert.attributes.get(name).and_then(|value| value.as_str());
     event(xml, alert, &text.language);
-    if let Some(response) = listed(alert, "response", &RESPONSES) {
+    let (response, urgency) = match (head.kind, head.reason) {
+        (Kind::Cancel, Some(EndReason::AllClear)) => (Some("AllClear"), Some(Urgency::Past)),
+        (Kind::Cancel, _) => (Some("None"), Some(Urgency::Past)),
+        _ => (listed(alert, "response", &RESPONSES), attribute("urgency").and_then(Urgency::parse)),
+    };
+    if let Some(response) = response {
         xml.text("responseType", response);
     }
-    xml.text("urgency", attribute("urgency").and_then(Urgency::parse).unwrap_or_default().as_str());
+    xml.text("urgency", urgency.unwrap_or_default().as_str());
     xml.text("severity", alert.severity_of(block).unwrap_or_default().as_str());
     xml.text(
         "certainty",
@@ -175,7 +210,15 @@ fn info(xml: &mut Writer, alert: &Alert, text: &Text, block: &Block) {
     if let Some(magnitude) = alert.attributes.get("magnitude").and_then(|value| value.as_number()) {
         pair(xml, "parameter", "Magnitude", &magnitude.to_string());
     }
-    areas(xml, &block.area, block.name.as_deref().unwrap_or(UNNAMED_AREA));
+    for (name, value) in &head.parameters {
+        pair(xml, "parameter", name, value);
+    }
+    let name = block.name.as_deref().unwrap_or(UNNAMED_AREA);
+    let size = block.area.vertices() + block.area.codes.len();
+    match head.addresses.is_empty() || (1..=MAX_ADDRESSED_AREA).contains(&size) {
+        true => areas(xml, &block.area, name),
+        false => xml.parent("area", &[], |xml| xml.text("areaDesc", name)),
+    }
 }
 
 /// Each shape gets its own `area`, so that a hole belongs to one polygon. The codes get a separate
@@ -240,4 +283,9 @@ fn token(name: &str) -> String {
         }
     }
     token
+}
+
+/// One of a list that CAP separates by spaces, and in which quotes would group words.
+fn item(name: &str) -> String {
+    token(name).replace('"', "%22")
 }

@@ -173,3 +173,41 @@ async fn a_dispatcher_for_drills_refuses_even_an_admin_anything_live() {
     alert["drill"] = true.into();
     site.hailer.raise(&alert).await;
 }
+
+#[tokio::test]
+async fn a_token_expires_and_its_name_can_then_be_used_again() {
+    let Site { hailer, database, .. } = &Site::start(Kind::Mqtt).await;
+    let make = async |expires: &str| {
+        hailer
+            .post("/v1/tokens", &json!({"name": "duty", "role": "sender", "expires": expires}))
+            .await
+    };
+    let holder = |made: serde_json::Value| hailer.with_token(made["token"].as_str().unwrap());
+    for bad in ["2001-01-01T00:00:00Z", "0 s", "soon"] {
+        make(bad).await.expect(422);
+    }
+    let first = holder(make("1 d").await.expect(201));
+    assert!(first.get("/v1/me").await.ok()["expires_at"].is_string());
+    assert!(hailer.get("/metrics").await.text.contains("hailer_tokens_expiring 1"));
+    make("1 d").await.expect(409);
+
+    database.execute("UPDATE tokens SET expires_at = now() - interval '1 s'").await;
+    let refused = first.post("/v1/alerts", &alert_at_centre("flood")).await.expect(401);
+    assert!(refused["detail"].as_str().unwrap().contains("`duty` expired at"), "{refused}");
+    let second = holder(make("2999-01-01T00:00:00+01:00").await.expect(201));
+    second.raise(&alert_at_centre("flood")).await;
+    assert!(hailer.get("/metrics").await.text.contains("hailer_tokens_expiring 0"));
+
+    hailer.cli(&["token", "revoke", "duty"]).await.ok();
+    let third = holder(
+        hailer
+            .cli(&["token", "create", "duty", "--role", "viewer", "--expires", "90 d", "--json"])
+            .await
+            .ok()
+            .json(),
+    );
+    assert_eq!(third.get("/v1/me").await.ok()["role"], "viewer");
+    for old in [first, second] {
+        old.get("/v1/me").await.expect(401);
+    }
+}

@@ -120,7 +120,7 @@ async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
     // The made-up residents have no number, so the last broker gets nothing unless these are dropped.
     let config = config(&database, &Kind::BROKERS) + "needs_contact = 'sms'\nreceipts = true\n";
-    let parts = "audience,filters,import,batch,each,overtaking,positions,receipts,growth";
+    let parts = "audience,filters,import,batch,each,shapes,overtaking,positions,receipts,growth";
     let arguments = ["scale", "--subscribers", "1000", "--only", parts];
     bench(folder.path(), Some(&config), &arguments).await.ok();
 
@@ -129,6 +129,8 @@ async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
         ("of 1000 filters met", 2),
         ("batch, 1000 confirmed", 10),
         ("each, 100 confirmed", 10),
+        ("with a template", 5),
+        ("signed", 10),
         ("urgent alert", 5),
         ("10000 subscribers", 3),
         ("position reports", 3),

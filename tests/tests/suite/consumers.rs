@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use hailer_adapters::{Fanout, Message};
 use hailer_tests::{
-    Kind, Site, alert_at_centre, eventually, north_of_centre, on_every_broker, python, resident,
-    within,
+    Channel, Database, Hailer, Kind, Site, alert_at_centre, eventually, north_of_centre,
+    on_every_broker, python, resident, signing_key, within,
 };
 use serde_json::{Value, json};
 use tokio::process::Child;
@@ -20,12 +20,21 @@ struct Example {
 
 impl Example {
     async fn start(kind: Kind, Site { hailer, channel, .. }: &Site) -> Self {
+        Self::start_with(kind, hailer, channel, &[]).await
+    }
+
+    async fn start_with(
+        kind: Kind,
+        hailer: &Hailer,
+        channel: &Channel,
+        arguments: &[&str],
+    ) -> Self {
         // The stream that the NATS example reads is the dispatcher's to make.
         hailer.get_until("/v1/status", |status| status["brokers"][0]["up"] == true).await;
         let output = hailer.write("consumer.log", "");
         let log = File::options().append(true).open(&output).unwrap();
         let mut command = python(&format!("docs/consumers/from_{kind}.py"));
-        command.args([&channel.url, "--prefix", &channel.prefix]);
+        command.args([&channel.url, "--prefix", &channel.prefix]).args(arguments);
         let _process = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let example = Self { output, _process };
         example.printed("listening", 1).await;
@@ -85,7 +94,7 @@ async fn the_python_consumer_tells_each_recipient_once(kind: Kind) {
 }
 on_every_broker!(the_python_consumer_tells_each_recipient_once);
 
-/// The examples are those of the first release. They know nothing of zones, `affected` or `reason`,
+/// The examples know nothing of zones, `affected` or `reason`,
 /// and show only a message's type and headline, once for each version.
 async fn the_python_consumer_shows_each_person_their_own_correction(kind: Kind) {
     let site @ Site { hailer, database, .. } = &Site::start(kind).await;
@@ -175,3 +184,68 @@ async fn the_python_consumer_shows_each_person_their_own_correction(kind: Kind) 
     .await;
 }
 on_every_broker!(the_python_consumer_shows_each_person_their_own_correction);
+
+async fn the_python_consumer_takes_only_what_a_published_key_has_signed(kind: Kind) {
+    let (database, channel) = (Database::create().await, Channel::new(kind));
+    let config = channel.section("city")
+        + "message.format = 'cloudevents-binary'\n[signing]\nkey_file = 'old.key'";
+    let mut hailer = Hailer::prepare(database.url(), &config);
+    let ((old, old_public), (new, _)) = (signing_key().await, signing_key().await);
+    for (name, key) in [("old.key", old), ("old.pub", old_public), ("new.key", new)] {
+        hailer.write(name, key);
+    }
+    hailer.up().await;
+    database.add_town([1, 0, 0]).await;
+    hailer.get_until("/v1/status", |status| status["brokers"][0]["up"] == true).await;
+
+    // Genuine messages that the example has not seen, to be tampered with.
+    let tap = channel.consume().await;
+    for (count, id) in (1..).zip(["one", "two"]) {
+        hailer.raise(&alert_at_centre(id)).await;
+        tap.messages(count).await;
+    }
+    let genuine = tap.heard();
+    drop(tap);
+    let drills = channel.consume_from(channel.drills()).await;
+    let mut drill = alert_at_centre("drill");
+    drill["drill"] = true.into();
+    hailer.raise(&drill).await;
+    let drill = drills.messages(1).await.remove(0);
+    let keys = format!("{}/.well-known/jwks.json", hailer.url());
+    let example = Example::start_with(kind, &hailer, &channel, &["--keys", &keys]).await;
+    let link = within("a link", channel.broker().connect(&channel.alerts())).await.unwrap();
+    let send = |heard: &hailer_tests::Heard, name: &str, change: &dyn Fn(&str) -> String| {
+        let to = channel.destination(&["alerts", "high"], Fanout::Each);
+        let mut message =
+            Message::new(0, name.into(), to, Some(resident(0)), change(&heard.body).into(), None);
+        let can = channel.broker().capabilities().clone();
+        let headers =
+            heard.headers.iter().filter(|(name, value)| can.check_header(name, value).is_ok());
+        message.headers =
+            headers.map(|(name, value)| (change(name).into(), change(value).into())).collect();
+        link.send(vec![message]);
+    };
+    send(&genuine[0], "words", &|text| text.replace("Move away", "Go towards"));
+    send(&genuine[0], "unsigned", &|text| text.replace("signature", "other"));
+    send(&genuine[1], "type", &|text| text.replace("hailer.alert", "hailer.cancel"));
+    send(&drill, "drill", &str::to_owned);
+    example.printed("no valid signature", 2).await;
+    example.printed("signed for another address", 1).await;
+
+    // The example finds the new key by itself, and the old one still verifies what it has signed.
+    hailer.edit_config(|text| {
+        text.replace("\"old.key\"", "'new.key'\nother_key_files = ['old.pub']")
+    });
+    hailer.cli(&["reload"]).await.ok();
+    hailer
+        .post("/v1/alerts/one/cancel", &json!({"reason": "error", "headline": "A mistake"}))
+        .await
+        .ok();
+    example.printed("hailer.cancel\tA mistake", 1).await;
+    let all = example.printed("hailer.alert\tMove away", 1).await;
+    assert!(!all.contains("Go towards") && !all.contains("cancel\tMove"), "{all}");
+    let published = hailer.with_token("").get("/.well-known/jwks.json").await.ok();
+    assert_eq!(published["keys"].as_array().unwrap().len(), 2);
+    assert!(published["keys"][0].get("d").is_none());
+}
+on_every_broker!(the_python_consumer_takes_only_what_a_published_key_has_signed);

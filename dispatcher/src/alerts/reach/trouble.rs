@@ -1,5 +1,7 @@
 //! When a version has not done its job, and how to say so.
 
+use std::collections::BTreeMap;
+
 use chrono::Utc;
 use roaring::RoaringBitmap;
 
@@ -31,6 +33,14 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
     };
     if !version.is_cancel && audience.is_empty() && coverage.ended.is_empty() {
         add("empty", "", "nobody is in its audience".into());
+    }
+    let faults =
+        reach.runs.iter().filter_map(|(run, _)| Some((&run.broker, run.shape_fault.as_ref()?)));
+    for (name, cause) in BTreeMap::from_iter(faults) {
+        let sentence = format!(
+            "on `{name}` some messages went as CloudEvents, which its consumers may not read: {cause}"
+        );
+        add("shape", name, sentence);
     }
     for (name, cause) in reach.stalled.iter().filter(|_| !version.is_over) {
         let Some(on) = coverage.brokers.get(name) else { continue };

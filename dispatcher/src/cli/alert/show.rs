@@ -211,6 +211,7 @@ pub(super) fn why(why: &Value) -> String {
             ("OUTCOME", "/outcome"),
             ("AT", "/at"),
             ("RECEIPTS", "/receipts"),
+            ("MESSAGE", "/message_id"),
         ];
         text += &format!("\n\n{}", columns(&why["notifications"], &shown));
     }

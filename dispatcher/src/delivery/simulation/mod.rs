@@ -338,7 +338,8 @@ fn random_settings(random: &mut StdRng) -> LaneSettings {
     let text = format!("url = 'mqtt://city'\ndelivery = '{mode}'\nwindow = {window}\n{rate}");
     let config: BrokerConfig = toml::from_str(&text).unwrap();
     let capabilities = hailer_adapters::Capabilities::new("simulated", "in memory");
-    let mut settings = LaneSettings::new("city", &config, &capabilities).unwrap();
+    let mut settings =
+        LaneSettings::new("city", &config, &capabilities, &Default::default()).unwrap();
     // Small, so that a tier takes several batches.
     settings.batch_size = settings.batch_size.min(5);
     settings

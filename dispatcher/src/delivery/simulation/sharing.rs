@@ -17,7 +17,7 @@ fn shares(seed: u64, kinds: &[(Class, Tier, Severity)], total: usize) -> Vec<usi
     let config: BrokerConfig =
         toml::from_str("url = 'mqtt://city'\ndelivery = 'each'\nmax_rate = '40/s'").unwrap();
     let capabilities = hailer_adapters::Capabilities::new("simulated", "in memory");
-    let settings = LaneSettings::new("city", &config, &capabilities).unwrap();
+    let settings = LaneSettings::new("city", &config, &capabilities, &Default::default()).unwrap();
     let mut world = World::new(StdRng::seed_from_u64(seed), &settings);
     world.retry_chance = 0.0;
     for (class, tier, severity) in kinds {

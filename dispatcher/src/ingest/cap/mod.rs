@@ -49,7 +49,7 @@ pub(crate) enum Door {
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct CapConfig {
     /// This agency's name in the CAP that it writes.
-    sender: Option<String>,
+    pub sender: Option<String>,
     /// Serve the Atom feed under `/public` too, with no token.
     public_feed: bool,
     events: BTreeMap<String, String>,
@@ -72,8 +72,7 @@ impl CapConfig {
 
 /// This installation's name in CAP.
 fn own_sender(cap: &CapIntake) -> String {
-    let made_up = || cap.source.trim_start_matches('/').replace('/', "-");
-    cap.config.sender.clone().unwrap_or_else(made_up)
+    crate::delivery::shape::cap::sender(cap.config.sender.as_deref(), &cap.source)
 }
 
 pub(crate) async fn read(body: bytes::Bytes) -> Result<Arc<Message>> {

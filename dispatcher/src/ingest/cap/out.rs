@@ -19,6 +19,7 @@ use super::{areas, fingerprint, own_sender};
 use crate::alerts::CancelReason;
 use crate::alerts::published::{self, Published};
 use crate::alerts::versions::{self, Kind};
+use crate::delivery::shape::cap::identifier;
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::{Path, Query};
 use crate::platform::problem::{Problem, Result};
@@ -93,19 +94,14 @@ fn check_public(cap: &CapIntake) -> Result<()> {
     cap.config.public_feed.then_some(()).ok_or_else(off)
 }
 
-/// CAP wants a new identifier for each version. The first keeps the id, where that cannot be
-/// mistaken for another alert's later version.
-fn identifier(id: &str, number: i32) -> String {
-    if number == 1 && !id.contains('@') { id.to_owned() } else { format!("{id}@{number}") }
-}
-
 async fn document(cap: &CapIntake, id: &str, number: Option<i32>) -> Result<Response> {
     let (version, earlier) = published::version(&cap.alerts, id, number).await?;
 
     let sender = own_sender(cap);
     let sent = version.started_at.unwrap_or_else(Utc::now);
-    let mut head = Outgoing::new(&sender, &identifier(id, version.number), sent);
-    let reference = |(number, sent)| Reference::new(&sender, &identifier(id, number), Some(sent));
+    let mut head = Outgoing::new(&sender, &identifier(id, version.number.into()), sent);
+    let reference =
+        |(number, sent)| Reference::new(&sender, &identifier(id, i32::into(number)), Some(sent));
     head.references = earlier.into_iter().map(reference).collect();
     head.draft = version.started_at.is_none();
     let reason = published::cancel_reason(&version).map(|reason| match reason {

@@ -37,6 +37,9 @@ pub(crate) struct FeedConfig {
     hosts: Vec<String>,
     /// Sent as a bearer token, to the feed's own host alone.
     pub(super) token: Option<String>,
+    /// The token as it is written, if it names a file.
+    #[serde(skip)]
+    pub token_template: Option<String>,
     /// How the publisher can reach the operator; it goes in the User-Agent.
     pub(super) contact: Option<String>,
     pub(super) ca_file: Option<PathBuf>,

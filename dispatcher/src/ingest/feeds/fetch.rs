@@ -12,6 +12,7 @@ use reqwest::{Certificate, Client, Response, StatusCode, redirect};
 use url::Url;
 
 use super::config::{FeedConfig, Kind, is_loopback};
+use crate::platform::expand;
 
 const MAX_REDIRECTS: usize = 5;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
@@ -113,7 +114,10 @@ impl Fetcher {
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.client.get(url.clone()).header(header::ACCEPT, accept);
             if let (Some(token), true) = (&self.config.token, url.origin() == self.url.origin()) {
-                request = request.bearer_auth(token);
+                // A file that is missing for the moment changes nothing.
+                let renewed = self.config.token_template.as_deref().map(expand::interpolate);
+                request =
+                    request.bearer_auth(renewed.and_then(Result::ok).as_ref().unwrap_or(token));
             }
             let response = request.headers(conditions.clone()).send().await?;
             let text = |name| response.headers().get(name).and_then(|value| value.to_str().ok());

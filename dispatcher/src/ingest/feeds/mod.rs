@@ -36,11 +36,23 @@ struct Meters {
     failures: Family<Labels, Counter>,
 }
 
-pub(crate) fn start(
-    platform: &Platform,
-    feeds: &BTreeMap<String, FeedConfig>,
-    intake: &CapIntake,
-) -> anyhow::Result<()> {
+/// The configured feeds, by name.
+#[derive(Clone)]
+pub(crate) struct Feeds(Vec<(String, Fetcher)>);
+
+impl Feeds {
+    pub fn new(feeds: &BTreeMap<String, FeedConfig>) -> anyhow::Result<Self> {
+        let open = |(name, config): (&String, _)| {
+            anyhow::Ok((
+                name.clone(),
+                Fetcher::new(config).with_context(|| format!("feeds.{name}"))?,
+            ))
+        };
+        feeds.iter().map(open).collect::<anyhow::Result<_>>().map(Self)
+    }
+}
+
+pub(crate) fn start(platform: &Platform, feeds: &Feeds, intake: &CapIntake) {
     let metrics = &platform.metrics;
     let meters = Meters {
         up: metrics.add("feed_up", "Whether the last poll read the feed and all its entries"),
@@ -50,12 +62,10 @@ pub(crate) fn start(
         failures: metrics
             .add("feed_failures", "Polls by this dispatcher in which something failed"),
     };
-    for (name, config) in feeds {
-        let fetcher = Fetcher::new(config).with_context(|| format!("feeds.{name}"))?;
+    for (name, fetcher) in feeds.0.clone() {
         drop(meters.failures.get_or_create(&vec![("feed", name.clone())]));
         let options = TaskOptions::named(format!("feed:{name}"));
-        let (db, intake, name, meters) =
-            (platform.db.clone(), intake.clone(), name.clone(), meters.clone());
+        let (db, intake, meters) = (platform.db.clone(), intake.clone(), meters.clone());
         platform.tasks.supervise(options, move || Follower {
             db: db.clone(),
             intake: intake.clone(),
@@ -65,7 +75,6 @@ pub(crate) fn start(
             is_fresh: true,
         });
     }
-    Ok(())
 }
 
 /// Fetches a feed and its entries once, sending nothing, and says what it found.

@@ -17,7 +17,7 @@ use crate::platform::is_name;
 /// The level of an address that is the sender's id.
 const ID: &str = "{id}";
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct InletConfig {
     pub(super) kind: Kind,

@@ -13,6 +13,7 @@ use super::aside::{self, RejectedMessage};
 use super::config::Kind;
 use super::{Inlet, InletMetrics, Inlets, alerts, answers, events, positions, receipts};
 use crate::platform::problem::{Problem, Result};
+use crate::platform::trace::{self, Trace};
 
 /// A larger message is set aside.
 pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -139,7 +140,10 @@ async fn handle(inlets: &Inlets, inlet: &Inlet, messages: &[Delivery]) -> Result
         Kind::Receipts => return receipts::handle(inlets, inlet, messages).await,
         Kind::Events => return Ok(vec![events::handle(inlets, &inlet.caller, payload()?).await?]),
         Kind::Presence => events::handle_presence(inlets, &inlet.caller, payload()?).await?,
-        Kind::Alerts => alerts::handle(inlets, inlet, payload()?.0).await?,
+        Kind::Alerts => {
+            let trace = Trace::from_headers(|name| first.header(name));
+            trace::within(trace, alerts::handle(inlets, inlet, payload()?.0)).await?;
+        }
         Kind::Answers => answers::handle(inlets, &inlet.caller, payload()?).await?,
     }
     Ok(vec![None])

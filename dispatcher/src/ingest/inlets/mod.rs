@@ -16,6 +16,7 @@ mod supervisor;
 mod together;
 mod trackers;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -75,6 +76,31 @@ pub(crate) struct Inlets {
     pub incidents: Incidents,
     pub cap: CapIntake,
     pub events: MaybeEvents,
+}
+
+impl Inlets {
+    /// Refuses a faulty inlet that would take the place of a sound one in `old`, and returns warnings.
+    pub async fn check_replacing(&self, old: &Self) -> anyhow::Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for inlet in self.configured.iter() {
+            let before = old.configured.iter().find(|it| it.name == inlet.name);
+            let is_same = |it: &&Arc<Inlet>| {
+                it.config == inlet.config && Arc::ptr_eq(&it.outlet, &inlet.outlet)
+            };
+            if before.filter(is_same).is_some() {
+                continue;
+            }
+            let at = |what: &dyn Display| format!("inlets.{}: {what}", inlet.name);
+            match (inlet.check().await, before) {
+                (Ok(found), _) => warnings.extend(found.iter().map(|it| at(it))),
+                (Err(error), Some(before)) if before.check().await.is_ok() => {
+                    anyhow::bail!("{}. It works as it is", at(&error))
+                }
+                (Err(error), _) => warnings.push(at(&error)),
+            }
+        }
+        Ok(warnings)
+    }
 }
 
 pub(crate) async fn start(platform: &Platform, inlets: &Inlets) {

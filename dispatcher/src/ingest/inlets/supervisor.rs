@@ -54,7 +54,7 @@ pub(super) fn start(
             metrics: metrics.clone(),
             lease: INLETS.lease(&inlets.db, &inlet.name, &platform.instance),
             instance: platform.instance.clone(),
-            stopping: platform.tasks.stopping.clone(),
+            stopping: platform.tasks.retiring.clone(),
             has_tried: has_tried.take(),
             last_cause: None,
             last_read_error: Mutex::default(),

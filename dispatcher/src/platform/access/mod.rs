@@ -8,6 +8,7 @@ pub(crate) mod tokens;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -68,6 +69,8 @@ pub(crate) struct Caller {
     pub subscriber: Option<String>,
     /// The scopes within which it may send. An empty list means no limit.
     pub scopes: Vec<String>,
+    /// When it stops working, if it ever does.
+    pub expires_at: Option<DateTime<Utc>>,
 }
 
 impl Caller {
@@ -81,6 +84,7 @@ impl Caller {
             sees_unreached: false,
             subscriber: None,
             scopes: Vec::new(),
+            expires_at: None,
         }
     }
 
@@ -150,6 +154,13 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         let authenticator = request.extensions.get::<Authenticator>();
         let authenticator = authenticator.ok_or_else(|| Problem::internal("no authenticator"))?;
         let caller = authenticator.identify(token).await?;
-        caller.ok_or_else(|| refuse("the token is not known, or has been revoked"))
+        let caller = caller.ok_or_else(|| refuse("the token is not known, or has been revoked"))?;
+        match caller.expires_at.filter(|at| *at <= Utc::now()) {
+            Some(at) => {
+                let (name, at) = (caller.name, at.to_rfc3339_opts(SecondsFormat::Secs, true));
+                Err(refuse(&format!("the token `{name}` expired at {at}")))
+            }
+            None => Ok(caller),
+        }
     }
 }

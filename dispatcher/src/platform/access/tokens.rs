@@ -43,6 +43,7 @@ impl Authenticator {
         self.given_admin == Some(secret::hash(token))
     }
 
+    /// The token may have expired.
     pub(super) async fn identify(&self, token: &str) -> Result<Option<Caller>> {
         if self.is_given_admin(token) {
             return Ok(Some(Caller::internal("env:HAILER_ADMIN_TOKEN", Role::Admin)));
@@ -97,13 +98,19 @@ pub(crate) struct Token {
     token: Option<String>,
 }
 
-/// Makes a token for `holder`, and returns it with its secret.
+/// Makes a token for `holder`, and returns it with its secret. It takes the place of one of that
+/// name which has been revoked or has expired.
 pub(crate) async fn create(db: &mut PgConnection, holder: &Caller) -> Result<Token> {
-    let Caller { name, role, drills_only, sees_unreached, subscriber, scopes } = holder;
+    let Caller { name, role, drills_only, sees_unreached, subscriber, scopes, expires_at } = holder;
     let secret = secret::generate();
     let made: Option<Token> = sqlx::query_as(
-        "INSERT INTO tokens (name, hash, role, drills_only, subscriber, scopes, sees_unreached)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING *",
+        "INSERT INTO tokens (name, hash, role, drills_only, subscriber, scopes, sees_unreached,
+             expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+         ON CONFLICT (name) DO UPDATE SET hash = $2, role = $3, drills_only = $4, subscriber = $5,
+             scopes = $6, sees_unreached = $7, expires_at = $8, created_at = now(), revoked_at = NULL
+         WHERE tokens.revoked_at IS NOT NULL OR tokens.expires_at <= now()
+         RETURNING *",
     )
     .bind(name)
     .bind(secret::hash(&secret))
@@ -112,9 +119,14 @@ pub(crate) async fn create(db: &mut PgConnection, holder: &Caller) -> Result<Tok
     .bind(subscriber)
     .bind(scopes)
     .bind(sees_unreached)
+    .bind(expires_at)
     .fetch_optional(db)
     .await?;
-    let made = made.ok_or_else(|| Problem::conflict(format!("the name `{name}` has been used")))?;
+    let made = made.ok_or_else(|| {
+        Problem::conflict(format!(
+            "a token called `{name}` is in use; revoke it first, or choose another name"
+        ))
+    })?;
     Ok(Token { token: Some(secret), ..made })
 }
 
@@ -133,6 +145,16 @@ pub(crate) async fn revoke(db: &mut PgConnection, name: &str) -> Result<Token> {
 
 /// The name of a working token that is limited to `scope`, if there is one.
 pub(crate) async fn limited_to(db: &mut PgConnection, scope: &str) -> Result<Option<String>> {
-    let query = "SELECT name FROM tokens WHERE revoked_at IS NULL AND $1 = ANY(scopes) LIMIT 1";
+    let query = "SELECT name FROM tokens
+                 WHERE revoked_at IS NULL AND (expires_at <= now()) IS NOT TRUE AND $1 = ANY(scopes) LIMIT 1";
     Ok(sqlx::query_scalar(query).bind(scope).fetch_optional(db).await?)
+}
+
+/// How many admins' and senders' tokens expire within two weeks, or have expired unrevoked.
+pub(crate) async fn count_expiring(db: &PgPool) -> Result<i64> {
+    let count = sqlx::query_scalar(
+        "SELECT count(*) FROM tokens WHERE role IN ('admin', 'sender') AND revoked_at IS NULL
+             AND expires_at < now() + interval '14 days'",
+    );
+    Ok(count.fetch_one(db).await?)
 }

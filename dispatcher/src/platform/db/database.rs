@@ -1,5 +1,6 @@
 //! The database of one dispatcher, from which all its connections come.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,13 +31,13 @@ pub(crate) struct Database {
 /// Every pool, and where their new connections go.
 pub(super) struct Pools {
     options: PgConnectOptions,
-    all: Vec<PgPool>,
+    all: BTreeMap<String, PgPool>,
 }
 
 impl Pools {
     pub fn connect_to(&mut self, options: &PgConnectOptions) {
         self.options = options.clone();
-        self.all.iter().for_each(|pool| pool.set_connect_options(options.clone()));
+        self.all.values().for_each(|pool| pool.set_connect_options(options.clone()));
     }
 }
 
@@ -54,7 +55,7 @@ impl Database {
         room::check(&primary.options, needed).await?;
         let installation: Arc<str> =
             tables::migrate(&mut connection, schema, i64::MAX).await?.into();
-        let pools = Pools { options: primary.options.clone(), all: Vec::new() };
+        let pools = Pools { options: primary.options.clone(), all: BTreeMap::new() };
         let pools = Arc::new(Mutex::new(pools));
         let (outages, outage) = tokio::sync::watch::channel(None);
         let watch = Watch {
@@ -98,26 +99,34 @@ impl Database {
         }
     }
 
-    /// A pool of up to `size` connections. It lasts until [`close`](Self::close), so make it once.
-    pub fn pool(&self, size: u32, settings: PoolSettings) -> PgPool {
-        self.add_pool(size.min(2), size, settings)
+    /// The pool called `name`. If there is none yet, it is made with up to `size` connections.
+    pub fn pool(&self, name: &str, size: u32, settings: PoolSettings) -> PgPool {
+        self.add_pool(name, size.min(2), size, settings)
     }
 
     /// Like [`pool`](Self::pool), but its connections are all kept open. So when Postgres or a
     /// pooler has none left to give, it is other work that goes without.
-    pub fn reserved_pool(&self, size: u32, settings: PoolSettings) -> PgPool {
-        self.add_pool(size, size, settings)
+    pub fn reserved_pool(&self, name: &str, size: u32, settings: PoolSettings) -> PgPool {
+        self.add_pool(name, size, size, settings)
     }
 
-    fn add_pool(&self, kept_open: u32, size: u32, settings: PoolSettings) -> PgPool {
+    /// Lets the pool's connections close once nothing uses it any more.
+    pub fn forget_pool(&self, name: &str) {
+        self.pools.lock().all.remove(name);
+    }
+
+    fn add_pool(&self, name: &str, kept_open: u32, size: u32, settings: PoolSettings) -> PgPool {
         let mut pools = self.pools.lock();
+        if let Some(pool) = pools.all.get(name) {
+            return pool.clone();
+        }
         let pool = session::pool_options(size, self.schema.clone(), settings)
             .min_connections(kept_open)
             // One that was closed for its age might not be had again.
             .max_lifetime((kept_open < size).then_some(Duration::from_secs(30 * 60)))
             .idle_timeout((kept_open < size).then_some(Duration::from_secs(10 * 60)))
             .connect_lazy_with(pools.options.clone());
-        pools.all.push(pool.clone());
+        pools.all.insert(name.to_owned(), pool.clone());
         pool
     }
 
@@ -136,7 +145,7 @@ impl Database {
     /// Closes every pool, and waits for the connections that are in use.
     pub async fn close(&self) {
         let pools = std::mem::take(&mut self.pools.lock().all);
-        futures_util::future::join_all(pools.iter().map(PgPool::close)).await;
+        futures_util::future::join_all(pools.values().map(PgPool::close)).await;
         self.watch.lock().await.close().await;
     }
 }

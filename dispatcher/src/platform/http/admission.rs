@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use axum::body::{Body, BodyDataStream};
-use axum::extract::{FromRequestParts, Request};
+use axum::extract::{FromRequestParts, MatchedPath, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
@@ -34,6 +34,7 @@ use crate::platform::access::{Caller, bearer_token};
 use crate::platform::db::Database;
 use crate::platform::priority::PriorityGate;
 use crate::platform::problem::{Problem, Result};
+use crate::platform::trace::{self, Trace};
 use crate::platform::turns::Turns;
 
 /// The limit on a body, on most routes and for the public on all.
@@ -117,6 +118,22 @@ impl Admission {
     }
 
     pub async fn admit(&self, route: Route, request: Request, next: Next) -> Response {
+        let trace = Trace::from_headers(|name| request.headers().get(name)?.to_str().ok());
+        // The others come too often for a line each.
+        let is_logged = trace.is_some() && matches!(route.class, Class::Warning | Class::Dispatch);
+        let path = request.extensions().get::<MatchedPath>().filter(|_| is_logged);
+        let logged = path.map(|path| format!("{} {}", request.method(), path.as_str()));
+        let answering = async {
+            let response = self.answer(route, request, next).await;
+            if let Some(route) = logged {
+                tracing::info!(route, status = response.status().as_u16(), "answered");
+            }
+            response
+        };
+        trace::within(trace, answering).await
+    }
+
+    async fn answer(&self, route: Route, request: Request, next: Next) -> Response {
         let (mut head, body) = request.into_parts();
         let (mut body, connection) =
             (body.into_data_stream(), head.extensions.remove::<Connection>());
@@ -175,6 +192,7 @@ impl Admission {
             let priority = Some(&priority).filter(|_| limits.yields == Yields::AtItsTurn);
             response::send(response, answer, priority).await;
         };
+        let working = trace::within(Trace::current(), working);
         match class.has_full_priority() {
             true => tokio::spawn(working),
             false => self.low_priority.spawn(working),

@@ -19,6 +19,6 @@ pub(crate) use class::Class;
 pub(crate) use etag::{ETag, IfMatch};
 pub(crate) use extract::{Body, Json, Path, Query};
 pub(crate) use paging::Paging;
-pub(crate) use server::{HttpConfig, HttpServer, tls};
+pub(crate) use server::{CurrentRouter, HttpConfig, HttpServer, tls};
 pub(crate) use shed::Shed;
 pub(crate) use upload::{ImportQuery, Upload};

@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::task::{self, Poll};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -11,11 +13,12 @@ use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
+use parking_lot::RwLock;
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
-use tower::Layer;
+use tower::{Layer, Service};
 
 use super::Shed;
 use super::connections::{Connection, Connections};
@@ -63,6 +66,34 @@ pub(crate) async fn tls(config: &HttpConfig) -> anyhow::Result<Option<RustlsConf
         .with_context(|| format!("http: cannot use {} and {}", cert.display(), key.display()))
 }
 
+/// Gives each request, also on a connection that is open already, to the router that was set last.
+#[derive(Clone, Default)]
+pub(crate) struct CurrentRouter(Arc<RwLock<Router>>);
+
+impl CurrentRouter {
+    pub fn set(&self, router: Router) {
+        *self.0.write() = router;
+    }
+}
+
+impl<Request> Service<Request> for CurrentRouter
+where
+    Router: Service<Request>,
+{
+    type Response = <Router as Service<Request>>::Response;
+    type Error = <Router as Service<Request>>::Error;
+    type Future = <Router as Service<Request>>::Future;
+
+    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let mut router = self.0.read().clone();
+        router.call(request)
+    }
+}
+
 /// A port that is bound but not yet served.
 pub(crate) struct HttpServer {
     listener: TcpListener,
@@ -87,8 +118,13 @@ impl HttpServer {
         }
     }
 
+    /// Its certificate and key, which can be replaced while it serves.
+    pub fn tls(&self) -> Option<RustlsConfig> {
+        self.tls.clone()
+    }
+
     /// Serves until the dispatcher stops, and then lets requests in progress finish.
-    pub fn serve(self, router: Router, tasks: &Tasks, shed: Shed) {
+    pub fn serve(self, router: CurrentRouter, tasks: &Tasks, shed: Shed) {
         let (connections, own_tasks) = (Connections::new(shed.clone()), tasks.clone());
         let tls = self.tls.map(RustlsAcceptor::new);
         tasks.spawn_until_shutdown(async move {
@@ -138,7 +174,7 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// Answers one connection's requests.
 async fn answer(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    router: Router,
+    router: CurrentRouter,
     connection: &Connection,
     stopping: &CancellationToken,
 ) {

@@ -1,8 +1,6 @@
 //! Passwords that change, and what `hailer check` makes of an account and its database.
 
 use hailer_tests::{Channel, Database, Hailer, Kind, Server, until};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 
 use super::{assert_refused, check, logged, warned};
 
@@ -70,16 +68,6 @@ async fn a_url_in_a_file_cannot_move_a_dispatcher_to_another_installation() {
     hailer.write("url", theirs.url());
     logged(&hailer, "belongs to another installation").await;
     assert_eq!(hailer.get("/v1/status").await.ok()["subscribers"], 2);
-}
-
-#[tokio::test]
-async fn sighup_is_logged_and_stops_nothing() {
-    let database = Database::create().await;
-    let mut hailer = Hailer::start(&database, "").await;
-    kill(Pid::from_raw(hailer.pid() as i32), Signal::SIGHUP).unwrap();
-    logged(&hailer, "SIGHUP").await;
-    hailer.get("/readyz").await.ok();
-    assert!(hailer.terminate().await.success());
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod dispatcher;
+mod hosted;
 mod nats;
 
 use hailer_tests::*;

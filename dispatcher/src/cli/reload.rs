@@ -1,0 +1,21 @@
+//! `hailer reload`.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::output::cell;
+
+pub(super) async fn run(client: &Client) -> anyhow::Result<()> {
+    let reloaded = client.call(client.request(Method::POST, &["reload"])).await?;
+    client.show(&reloaded, |reloaded: &Value| match &reloaded["changed"] {
+        changed if *changed == json!([]) => "Reloaded, with the files that it names.".into(),
+        changed => format!("Reloaded. Changed: {}.", cell(changed)),
+    });
+    for warning in reloaded["warnings"].as_array().into_iter().flatten() {
+        eprintln!("warning: {}", cell(warning));
+    }
+    let left = &reloaded["restart_needed"];
+    anyhow::ensure!(*left == json!([]), "these apply only after a restart: {}", cell(left));
+    Ok(())
+}

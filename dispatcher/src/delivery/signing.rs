@@ -1,0 +1,147 @@
+//! Signed messages: a JWS (RFC 7515) with a detached payload, made with Ed25519 (RFC 8037).
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use hailer_adapters::{Fanout, Message};
+use ring::signature::{Ed25519KeyPair, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{PrivatePkcs8KeyDer, SubjectPublicKeyInfoDer};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Lanes;
+use crate::platform::http::Json;
+
+pub(super) const HEADER: &str = "signature";
+/// What the DER of every Ed25519 public key begins with (RFC 8410).
+const PUBLIC_KEY_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 3, 0x21, 0];
+
+/// `[signing]`
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SigningConfig {
+    key_file: PathBuf,
+    /// Published and not used: the next key, and earlier ones whose messages may still be queued.
+    #[serde(default)]
+    other_key_files: Vec<PathBuf>,
+}
+
+/// A public key, as a JWK.
+#[derive(Clone, PartialEq, Serialize, ToSchema)]
+struct PublicKey {
+    kty: &'static str,
+    crv: &'static str,
+    x: String,
+    /// Its thumbprint (RFC 7638).
+    kid: String,
+    alg: &'static str,
+    r#use: &'static str,
+}
+
+impl PublicKey {
+    fn new(bytes: &[u8]) -> Self {
+        let x = BASE64.encode(bytes);
+        let kid =
+            BASE64.encode(Sha256::digest(format!(r#"{{"crv":"Ed25519","kty":"OKP","x":"{x}"}}"#)));
+        Self { kty: "OKP", crv: "Ed25519", x, kid, alg: "EdDSA", r#use: "sig" }
+    }
+}
+
+pub(crate) struct Signer {
+    key: Ed25519KeyPair,
+    /// Its own comes first.
+    published: Vec<PublicKey>,
+    header: Arc<str>,
+}
+
+impl Signer {
+    pub fn new(config: &SigningConfig) -> anyhow::Result<Self> {
+        let key = read_key(&config.key_file, "private", private_key).context("signing.key_file")?;
+        let mut published = vec![PublicKey::new(key.public_key().as_ref())];
+        for path in &config.other_key_files {
+            let other = read_key(path, "public or private", public_key)
+                .context("signing.other_key_files")?;
+            published.extend(Some(other).filter(|other| !published.contains(other)));
+        }
+        Ok(Self { key, published, header: HEADER.into() })
+    }
+
+    pub fn key_id(&self) -> &str {
+        &self.published[0].kid
+    }
+
+    /// Adds the header with the signature. The other headers may say what the body means, as `type`
+    /// does in binary mode, so they are signed too, as `headers` in the protected header. So is
+    /// what only the address would say, since a template may leave it out of the body.
+    pub(super) fn sign(&self, message: &mut Message, is_drill: bool) {
+        let mut protected = json!({"alg": "EdDSA", "kid": self.key_id(), "drill": is_drill});
+        if message.to.fanout != Fanout::Batch {
+            protected["recipient"] = message.recipient.as_deref().into();
+        }
+        if !message.headers.is_empty() {
+            protected["headers"] = json!(BTreeMap::from_iter(message.headers.iter().cloned()));
+        }
+        let mut text = BASE64.encode(protected.to_string()) + ".";
+        let payload_at = text.len();
+        BASE64.encode_string(&message.body, &mut text);
+        let signature = self.key.sign(text.as_bytes());
+        text.truncate(payload_at);
+        text.push('.');
+        BASE64.encode_string(signature, &mut text);
+        message.headers.push((self.header.clone(), text.into()));
+    }
+}
+
+/// The parsers' own words are left out, because they can quote a line of the key.
+fn read_key<K>(path: &Path, sort: &str, parse: fn(&[u8]) -> Option<K>) -> anyhow::Result<K> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    parse(hailer_formats::text::decode(&bytes).as_bytes()).ok_or_else(|| {
+        anyhow!(
+            "{} holds no unencrypted Ed25519 {sort} key in PEM form. `openssl genpkey -algorithm \
+             ed25519` makes one",
+            path.display()
+        )
+    })
+}
+
+fn private_key(pem: &[u8]) -> Option<Ed25519KeyPair> {
+    let der = PrivatePkcs8KeyDer::from_pem_slice(pem).ok()?;
+    // OpenSSL leaves the public half out of the file, which the checking reader insists on.
+    Ed25519KeyPair::from_pkcs8_maybe_unchecked(der.secret_pkcs8_der()).ok()
+}
+
+fn public_key(pem: &[u8]) -> Option<PublicKey> {
+    match SubjectPublicKeyInfoDer::from_pem_slice(pem) {
+        Ok(der) => {
+            der.strip_prefix(&PUBLIC_KEY_PREFIX).filter(|it| it.len() == 32).map(PublicKey::new)
+        }
+        Err(_) => private_key(pem).map(|key| PublicKey::new(key.public_key().as_ref())),
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct PublicKeys {
+    keys: Vec<PublicKey>,
+}
+
+pub(crate) fn routes() -> OpenApiRouter<Lanes> {
+    OpenApiRouter::new().routes(routes!(show_public_keys))
+}
+
+/// List the public keys that verify messages, with no token
+#[utoipa::path(get, path = "/.well-known/jwks.json", tag = "status", responses((status = 200, body = PublicKeys)))]
+async fn show_public_keys(State(lanes): State<Lanes>) -> impl IntoResponse {
+    let keys = lanes.outlets.signer.iter().flat_map(|it| it.published.clone()).collect();
+    ([(header::CACHE_CONTROL, "no-cache")], Json(PublicKeys { keys }))
+}
