@@ -1,10 +1,11 @@
-//! `hailer-bench choice`: what the size of the fleet adds to sending units, on a real dispatcher.
+//! `hailer-bench choice`: what the size of the fleet, or a router, adds to sending units, on a real dispatcher.
 
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use clap::value_parser;
+use hailer_core::Point;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Random};
 use reqwest::Method;
 use serde::Serialize;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     in_process::{InProcessDispatcher, unless_interrupted},
+    map::Map,
     stats::Sample,
     table::{self, figure},
 };
@@ -26,6 +28,9 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', default_value = "100,10000",
           value_parser = value_parser!(u32).range(2..=100_000))]
     units: Vec<u32>,
+    /// Stand the fleets on the map of this OSRM server, and time each by road as well
+    #[arg(long, value_name = "URL")]
+    roads: Option<String>,
     /// How many incidents to time for each size. Each needs two ambulances
     #[arg(long, default_value_t = 300, value_parser = value_parser!(u32).range(1..=100_000))]
     incidents: u32,
@@ -43,6 +48,7 @@ pub struct Args {
 #[derive(Serialize)]
 struct Figures {
     units: u32,
+    by_road: bool,
     answered_ms: f64,
     confirmed_ms: f64,
     confirmed_p90_ms: f64,
@@ -52,24 +58,31 @@ struct Figures {
 /// A dispatcher with a private Postgres and the embedded broker.
 struct City {
     dispatcher: InProcessDispatcher,
+    units: u32,
+    by_road: bool,
     /// From the request to its answer, and to the broker's confirmation of the last assignment.
     times_ms: Vec<[f64; 2]>,
 }
 
-fn random_point(random: &mut Random) -> Value {
-    json!({"lat": random.random_range(45.0..45.27), "lon": random.random_range(0.0..0.38)})
+/// Places on the map, or else in a made-up city.
+async fn places(map: Option<&Map>, count: u32, seed: u64) -> Result<Vec<Point>> {
+    let mut random = Random::seed_from_u64(seed);
+    if let Some(map) = map {
+        return map.places(map.bounds().await?, count, &mut random).await;
+    }
+    (0..count)
+        .map(|_| Ok(Point::new(random.random_range(45.0..45.27), random.random_range(0.0..0.38))?))
+        .collect()
 }
 
 impl City {
-    async fn register_units(&self, units: u32) -> Result<()> {
-        let mut random = Random::seed_from_u64(1);
+    async fn register_units(&self, homes: &[Point]) -> Result<()> {
         let mut roster = String::from("id,home_lat,home_lon,service\n");
-        for number in 0..units {
-            let home = random_point(&mut random);
-            roster += &format!("medic-{number},{},{},ambulance\n", home["lat"], home["lon"]);
+        for (number, home) in homes.iter().enumerate() {
+            roster += &format!("medic-{number},{},{},ambulance\n", home.lat(), home.lon());
         }
         let imported = self.request(Method::POST, "roster", roster).await?;
-        ensure!(imported["imported"] == units, "not every unit was registered: {imported}");
+        ensure!(imported["imported"] == homes.len(), "not every unit was registered: {imported}");
         let centre = [[0.1, 45.07], [0.28, 45.07], [0.28, 45.2], [0.1, 45.2], [0.1, 45.07]];
         let jam = json!({"area": {"type": "Polygon", "coordinates": [centre]}, "level": "intense",
                          "until": Utc::now() + TimeDelta::days(1)});
@@ -99,11 +112,13 @@ impl City {
         tokio::time::timeout(TIMEOUT, polling).await.context("two units were not told in time")?
     }
 
-    async fn time(&self, id: &str, at: &Value) -> Result<[f64; 2]> {
+    async fn time(&self, id: &str, at: Point) -> Result<[f64; 2]> {
         let incident = json!({"id": id, "at": at, "needs": {"ambulance": 2}});
         let start = Utc::now();
-        self.request(Method::POST, "incidents", incident).await?;
+        let opened = self.request(Method::POST, "incidents", incident).await?;
         let ends = [Utc::now(), self.confirmed(id).await?];
+        let is_by_road = opened["assignments"][0]["eta_source"] == "road";
+        ensure!(is_by_road == self.by_road, "the units for {id} were not chosen by road");
         self.request(Method::POST, &format!("incidents/{id}/close"), "").await?;
         self.confirmed(id).await?;
         Ok(ends.map(|end| (end - start).as_seconds_f64() * 1000.0))
@@ -111,29 +126,34 @@ impl City {
 }
 
 async fn measure(args: &Args, cities: &mut Vec<City>) -> Result<Vec<Figures>> {
+    let map = args.roads.as_deref().map(Map::new).transpose()?;
     for &units in &args.units {
         eprintln!("registering {units} units");
-        let city = City { dispatcher: InProcessDispatcher::start("").await?, times_ms: Vec::new() };
-        cities.push(city);
-        cities[cities.len() - 1].register_units(units).await?;
+        let homes = places(map.as_ref(), units, 1).await?;
+        let roads = map.iter().map(|map| format!("roads.url = {}", json!(map.url)));
+        for config in [String::new()].into_iter().chain(roads) {
+            let (dispatcher, by_road) =
+                (InProcessDispatcher::start(&config).await?, !config.is_empty());
+            cities.push(City { dispatcher, units, by_road, times_ms: Vec::new() });
+            cities[cities.len() - 1].register_units(&homes).await?;
+        }
     }
     // The fleets take turns at the same incidents, so that other load on the machine affects them
     // equally.
-    let mut random = Random::seed_from_u64(2);
-    for number in 0..WARM_UP + args.incidents {
-        let at = random_point(&mut random);
+    for (number, at) in (0..).zip(places(map.as_ref(), WARM_UP + args.incidents, 2).await?) {
         for city in cities.iter_mut() {
-            let times = city.time(&format!("i-{number}"), &at).await?;
+            let times = city.time(&format!("i-{number}"), at).await?;
             city.times_ms.extend((number >= WARM_UP).then_some(times));
         }
     }
     let mut base = None;
-    let figures = args.units.iter().zip(cities).map(|(&units, city)| {
+    let figures = cities.iter().map(|city| {
         let [answered, confirmed] =
             [0, 1].map(|end| city.times_ms.iter().map(|times| times[end]).collect::<Sample>());
         let confirmed_ms = confirmed.percentile(50.0);
         Figures {
-            units,
+            units: city.units,
+            by_road: city.by_road,
             answered_ms: answered.percentile(50.0),
             confirmed_ms,
             confirmed_p90_ms: confirmed.percentile(90.0),
@@ -157,7 +177,10 @@ pub async fn run(args: &Args) -> Result<()> {
         ["units", "answered, median (ms)", "confirmed, median (ms)", "90th pct (ms)", "ratio"];
     let rows = figures.iter().map(|f| {
         let times = [f.answered_ms, f.confirmed_ms, f.confirmed_p90_ms, f.ratio];
-        [f.units.to_string()].into_iter().chain(times.map(|value| figure(value, 2))).collect()
+        [format!("{}{}", f.units, if f.by_road { ", by road" } else { "" })]
+            .into_iter()
+            .chain(times.map(|value| figure(value, 2)))
+            .collect()
     });
     println!("{}", if args.json { json.clone() } else { table::render(&header, rows) });
     crate::output::write(&args.out, "choice.json", &json)?;

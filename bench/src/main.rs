@@ -8,6 +8,7 @@ mod fleet;
 mod in_process;
 mod lab;
 mod links;
+mod map;
 mod output;
 mod scale;
 mod stats;
@@ -50,7 +51,7 @@ async fn measure(command: Command) -> ExitCode {
     let outcome = match command {
         Command::Compare(args) => compare::run(&args).await,
         Command::Scale(args) => scale::run(&args).await,
-        Command::Fleet(args) => fleet::run(&args),
+        Command::Fleet(args) => fleet::run(&args).await,
         Command::Choice(args) => choice::run(&args).await,
         Command::Links(args) => links::run(&args).await,
         Command::Events(args) => events::run(&args).await,

@@ -57,6 +57,10 @@ export interface components {
             next?: string | null;
         };
         AlertState: "held" | "sending" | "sent" | "cancelled" | "expired" | "superseded";
+        AnswerDetails: {
+            at?: string | null;
+            destination?: string | null;
+        };
         Approval: {
             version?: number | null;
         };
@@ -65,14 +69,21 @@ export interface components {
             answer_by: string;
             arrived_at: string | null;
             delivery: components["schemas"]["UnitDelivery"] | null;
+            destination: string | null;
+            destination_at: string | null;
+            destination_due_at: string | null;
+            diverted_from: string | null;
+            diverted_to: string | null;
             ended_at: string | null;
             eta_s: number | null;
+            eta_source: components["schemas"]["EtaSource"] | null;
             fitness: number | null;
             offered_at: string;
             rating: number | null;
             service: string;
             state: components["schemas"]["AssignmentState"];
             told_at: string | null;
+            transport_at: string | null;
             unit: string;
         };
         AssignmentState: "offered" | "accepted" | "arrived" | "transporting" | "cleared" | "declined" | "timed-out" | "released";
@@ -137,6 +148,7 @@ export interface components {
         Candidate: {
             distance_m: number;
             eta_s: number;
+            eta_source?: components["schemas"]["EtaSource"];
             fatigue: number;
             fitness: number;
             ranking: number;
@@ -157,9 +169,10 @@ export interface components {
             how: components["schemas"]["ChoiceKind"];
             passed_over: components["schemas"]["PassedOver"][];
             service: string;
+            straight_line_because?: string | null;
             wanted: number;
         };
-        ChoiceKind: "auto" | "again" | "proposed" | "confirmed" | "by-hand" | "preview";
+        ChoiceKind: "auto" | "again" | "proposed" | "confirmed" | "by-hand" | "diverted" | "preview";
         Choices: {
             choices: components["schemas"]["Choice"][];
             next?: string | null;
@@ -197,10 +210,30 @@ export interface components {
             level: number;
             placed: number;
         };
+        Destination: components["schemas"]["Facility"] & {
+            distance_m: number;
+            eta_s: number;
+            eta_source: components["schemas"]["EtaSource"];
+        };
+        Destinations: {
+            destinations: components["schemas"]["Destination"][];
+            passed_over: components["schemas"]["PassedOverFacility"][];
+            straight_line_because?: string | null;
+        };
         Distance: string;
+        Diversion: {
+            eta_s: number;
+            eta_source: components["schemas"]["EtaSource"];
+            from: string;
+            in_place_of: string | null;
+            service: string;
+            sooner_s: number | null;
+            unit: string;
+        };
         Duty: {
             on_duty: boolean;
         };
+        EtaSource: "straight-line" | "road";
         Event: {
             attributes?: Record<string, unknown>;
             id: string;
@@ -251,6 +284,34 @@ export interface components {
             model?: Record<string, unknown> | null;
             sent: number;
         };
+        Facilities: {
+            facilities: components["schemas"]["Facility"][];
+            next?: string | null;
+        };
+        FacilitiesImported: {
+            created: number;
+            dry_run: boolean;
+            imported: number;
+            layout: components["schemas"]["Layout"];
+            rejected: components["schemas"]["Rejected"][];
+            rejected_count: number;
+            updated: number;
+            warnings: string[];
+        };
+        Facility: {
+            accepting: boolean;
+            at: components["schemas"]["Point"];
+            capabilities: string[];
+            id: string;
+            name: string | null;
+        };
+        FacilityChange: {
+            accepting?: boolean | null;
+            at?: components["schemas"]["Point"] | null;
+            capabilities?: string[] | null;
+            id?: string | null;
+            name?: string | null;
+        };
         FeedHealth: {
             cause?: string | null;
             last_success?: string | null;
@@ -289,6 +350,7 @@ export interface components {
             alert?: string | null;
             assignments: components["schemas"]["Assignment"][];
             closed_at?: string | null;
+            diversions: components["schemas"]["Diversion"][];
             drill: boolean;
             id: string;
             opened_at: string;
@@ -298,6 +360,7 @@ export interface components {
             };
             state: components["schemas"]["IncidentState"];
             version: number;
+            warnings?: string[];
         };
         IncidentCapabilities: string[] | {
             [key: string]: string[];
@@ -313,6 +376,7 @@ export interface components {
             } | null;
             notes: string | null;
             priority: number | null;
+            received_at: string | null;
         };
         IncidentDetails: {
             address?: string | null;
@@ -324,6 +388,7 @@ export interface components {
             };
             notes?: string | null;
             priority: number;
+            received_at?: string | null;
         };
         Incidents: {
             incidents: components["schemas"]["Incident"][];
@@ -407,6 +472,7 @@ export interface components {
             };
             notes?: string | null;
             priority?: number | null;
+            received_at?: string | null;
         };
         NewToken: {
             drills_only?: boolean;
@@ -438,7 +504,12 @@ export interface components {
             reason: components["schemas"]["PassedOverReason"];
             unit: string;
         };
-        PassedOverReason: "other-service" | "already-tried" | "off-duty" | "busy" | "lacks-capability" | "stale-position" | "poor-position" | "unlocated" | "too-far";
+        PassedOverFacility: {
+            distance_m: number;
+            id: string;
+            reason: string;
+        };
+        PassedOverReason: "other-service" | "already-tried" | "off-duty" | "busy" | "lacks-capability" | "stale-position" | "poor-position" | "unlocated" | "too-far" | "unreachable" | "no-road";
         People: {
             audience: number;
             handed_over: number;
@@ -576,6 +647,7 @@ export interface components {
         };
         Proposal: {
             eta_s: number;
+            eta_source: components["schemas"]["EtaSource"];
             fitness: number;
             service: string;
             unit: string;
@@ -662,6 +734,22 @@ export interface components {
         Resent: components["schemas"]["Progress"] & {
             resent: number;
         };
+        ResponseFigures: {
+            by: string;
+            count: number;
+            group: string;
+            median_s: number;
+            p90_s: number;
+            stage: string;
+        };
+        ResponseReport: {
+            figures: components["schemas"]["ResponseFigures"][];
+            from: string;
+            incidents: number;
+            to: string;
+            warnings: string[];
+            without_arrival: number;
+        };
         Role: "admin" | "sender" | "viewer" | "reporter" | "subscriber";
         RosterAction: "create" | "update" | "remove";
         RosterChange: {
@@ -684,6 +772,10 @@ export interface components {
             unchanged: number;
             updated: number;
             warnings: string[];
+        };
+        RouterHealth: {
+            cause: string | null;
+            up: boolean;
         };
         RuleMatch: {
             cause?: string | null;
@@ -746,11 +838,13 @@ export interface components {
             type: string;
             version: number;
         };
+        ServiceDivert: "never" | "suggest" | "auto";
         ServiceList: {
             services: components["schemas"]["ServiceSummary"][];
         };
         ServiceMode: "auto" | "propose";
         ServiceSummary: {
+            divert: components["schemas"]["ServiceDivert"];
             max_eta_s: number;
             mode: components["schemas"]["ServiceMode"];
             name: string;
@@ -780,6 +874,14 @@ export interface components {
             next?: string | null;
             positions: components["schemas"]["SharedPosition"][];
         };
+        Shift: {
+            off: string[];
+            on: string[];
+            others_off: boolean;
+        };
+        ShiftChanged: {
+            units: components["schemas"]["UnitStatus"][];
+        };
         Span: string;
         StandingTest: {
             answered_at: string | null;
@@ -795,6 +897,7 @@ export interface components {
             configuration: components["schemas"]["ConfigurationStatus"];
             feeds: components["schemas"]["FeedHealth"][];
             hazards: components["schemas"]["Hazard"][];
+            roads: components["schemas"]["RouterHealth"] | null;
             source: string;
             standing_tests: components["schemas"]["StandingTest"][];
             subscribers: number;
@@ -968,6 +1071,7 @@ export interface components {
             fatigue: number;
             id: string;
             incident?: string | null;
+            off_duty_on_clearing: boolean;
             on_duty: boolean;
             ranking: number;
             seen_at?: string | null;

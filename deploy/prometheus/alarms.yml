@@ -101,6 +101,13 @@ groups:
         annotations:
           summary: "A test through {{ $labels.broker }} got no receipt, so its gateway may be dead."
 
+      - alert: HailerRouterDown
+        expr: hailer_router_down == 1
+        for: 2m
+        labels: { severity: ticket }
+        annotations:
+          summary: The router fails, so units are chosen by straight lines. `hailer check` says why.
+
       - alert: HailerConfigurationNotApplied
         expr: hailer_configuration_applied == 0
         labels: { severity: ticket }

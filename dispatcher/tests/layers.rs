@@ -25,6 +25,7 @@ const OWNERS: &[(&str, &str)] = &[
     ("delivery", "runs chunks batches receipts lanes notices"),
     ("delivery", "recipient_receipts outages standing_tests"),
     ("incidents", "incidents assignments choices unit_records traffic_zones alert_needs"),
+    ("incidents", "suggested_diversions facilities"),
     ("alerts", "alerts versions templates help_requests safe_replies"),
     ("events", "events event_lease event_cursors rules rule_keys matches zone_members"),
     ("events", "event_subscriptions link_presence link_traffic"),

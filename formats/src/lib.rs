@@ -28,12 +28,14 @@
 pub mod alert;
 pub mod cap;
 mod error;
+pub mod facilities;
 pub mod feeds;
 pub mod geojson;
 pub mod json;
 mod keyword;
 mod limits;
 mod markup;
+pub mod osrm;
 pub mod places;
 pub mod positions;
 pub mod roster;

@@ -53,7 +53,14 @@ pub fn owntracks(bytes: &[u8]) -> Result<Option<Position>, Error> {
     let message = DeviceMessage(json::read(bytes)?);
     match message.text("_type").as_deref() {
         Some("location" | "transition") => {
-            message.position(None, ["lat", "lon", "tst", "acc"]).map(Some)
+            // A parked phone takes no new fix. Asked, or on its timer, it sends the old one again.
+            let is_repeat = matches!(message.text("t").as_deref(), Some("p" | "r" | "t" | "u"));
+            let at = if is_repeat && message.text("created_at").is_some() {
+                "created_at"
+            } else {
+                "tst"
+            };
+            message.position(None, ["lat", "lon", at, "acc"])
         }
         Some("encrypted") => {
             Err(Error::at("_type", "Hailer cannot decrypt: clear the app's encryption key"))
@@ -103,9 +110,7 @@ pub fn traccar(bytes: &[u8]) -> Result<Option<Position>, Error> {
     if matches!(valid.as_deref(), Some("false" | "0")) {
         return Ok(None);
     }
-    // Trackers that have never had a fix report 0, 0.
-    Ok(Some(message.position(id, names)?)
-        .filter(|position| (position.lat, position.lon) != (0.0, 0.0)))
+    message.position(id, names)
 }
 
 /// A message from another program, of which only a few fields are read. No error quotes a value,
@@ -136,7 +141,7 @@ impl DeviceMessage {
             Ok(Some(ms)) if ms > MILLISECONDS_FROM => DateTime::from_timestamp_millis(ms as i64),
             Ok(Some(seconds)) => DateTime::from_timestamp_millis((seconds * 1e3) as i64),
             _ => text.parse().ok().or_else(|| {
-                Some(NaiveDateTime::parse_from_str(&text, "%Y-%m-%d %H:%M:%S").ok()?.and_utc())
+                Some(NaiveDateTime::parse_from_str(&text, "%Y-%m-%d %H:%M:%S%.f").ok()?.and_utc())
             }),
         };
         time.map(Some)
@@ -147,19 +152,15 @@ impl DeviceMessage {
         &self,
         id: Option<String>,
         [lat, lon, at, accuracy]: [&str; 4],
-    ) -> Result<Position, Error> {
+    ) -> Result<Option<Position>, Error> {
         let required =
             |path| self.number(path)?.ok_or_else(|| Error::at(path, "this field is required"));
         // Zero and below stand for "not known".
         let accuracy_m =
             self.number(accuracy)?.filter(|metres| *metres > 0.0).map(|metres| metres as f32);
-        Ok(Position {
-            id,
-            lat: required(lat)?,
-            lon: required(lon)?,
-            at: self.time(at)?,
-            accuracy_m,
-        })
+        let (lat, lon, at) = (required(lat)?, required(lon)?, self.time(at)?);
+        // Trackers that have never had a fix report 0, 0.
+        Ok(((lat, lon) != (0.0, 0.0)).then_some(Position { id, lat, lon, at, accuracy_m }))
     }
 }
 
@@ -178,6 +179,7 @@ mod tests {
             "id=007&lat=33.5&lon=-117.25&timestamp=1609459200&accuracy=12&batt=80",
             "deviceid=007&location=33.5%2C-117.25&timestamp=1609459200000&accuracy=12&valid=1\n",
             "id=007&lat=33.5&lon=-117.25&timestamp=2021-01-01+00:00:00&accuracy=12.0",
+            "id=007&lat=33.5&lon=-117.25&timestamp=2021-01-01%2000:00:00.000&accuracy=12",
             r#"{"device_id": "007", "location": {"timestamp": "2021-01-01T01:00:00.000+01:00", "is_moving": false,
                 "coords": {"latitude": 33.5, "longitude": -117.25, "accuracy": 12, "speed": -1}}}"#,
             r#"{"device": {"id": 3, "uniqueId": "007"}, "position": {"deviceId": 3, "valid": true, "accuracy": 12,

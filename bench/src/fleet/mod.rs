@@ -1,5 +1,6 @@
 //! `hailer-bench fleet`: what choosing units by fitness gains, and what it costs.
 
+mod on_roads;
 mod replay;
 mod report;
 mod scenario;
@@ -10,12 +11,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use chrono::NaiveDate;
 use clap::value_parser;
+use futures_util::future::try_join_all;
 use hailer_formats::table::Options;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus as Random};
 
 use report::{Report, Run};
 use scenario::Scenario;
 use simulation::{Policy, play};
+
+use crate::map::Map;
 
 const MAX_UNITS: u32 = 1_000;
 const MAX_CALLS: u32 = 10_000;
@@ -37,6 +41,9 @@ pub struct Args {
     /// Name a column of the calls that is called otherwise: time, lat or lon
     #[arg(long, value_name = "FIELD=HEADER", requires = "incidents")]
     column: Vec<String>,
+    /// Drive on the map of this OSRM server, and compare choosing by road and diverting too
+    #[arg(long, value_name = "URL")]
+    roads: Option<String>,
     /// Units in the made-up town
     #[arg(long, default_value_t = 24, conflicts_with = "incidents",
           value_parser = value_parser!(u32).range(1..=i64::from(MAX_UNITS)))]
@@ -45,7 +52,7 @@ pub struct Args {
     #[arg(long, default_value_t = 240, conflicts_with = "incidents",
           value_parser = value_parser!(u32).range(1..=i64::from(MAX_CALLS)))]
     calls: u32,
-    /// Whether to make up rush hours and jams [default: true for the town, false for a replay]
+    /// Whether to make up rush hours and jams [default: true for the town, false for a replay or a map]
     #[arg(long, value_name = "BOOL")]
     traffic: Option<bool>,
     /// How many times to play the day, each with the next seed
@@ -62,7 +69,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub async fn run(args: &Args) -> Result<()> {
     let replay = match (&args.stations, &args.incidents) {
         (Some(stations), Some(calls)) => {
             let (format, columns) = (args.time_format.as_deref(), Options::new(&args.column)?);
@@ -70,19 +77,32 @@ pub fn run(args: &Args) -> Result<()> {
         }
         _ => None,
     };
-    let run = |run: u64| -> Result<Run> {
+    let map = args.roads.as_deref().map(Map::new).transpose()?;
+    let policies: &[Policy] =
+        if map.is_some() { &Policy::ON_ROADS } else { &Policy::WITHOUT_ROADS };
+    let mut runs: Vec<Run> = Vec::new();
+    for run in 0..args.runs {
         let mut random = Random::seed_from_u64(args.seed.wrapping_add(run));
-        let mut scenario = match &replay {
-            Some((stations, calls)) => Scenario::new(stations, calls, &mut random),
-            None => Scenario::town(args.units, args.calls, &mut random)?,
+        let mut scenario = match (&replay, &map) {
+            (Some((stations, calls)), _) => Scenario::new(stations, calls, &mut random),
+            (None, Some(map)) => Scenario::on_map(map, args.units, args.calls, &mut random).await?,
+            (None, None) => Scenario::town(args.units, args.calls, &mut random)?,
         };
-        if args.traffic.unwrap_or(replay.is_none()) {
+        if args.traffic.unwrap_or(replay.is_none() && map.is_none()) {
             scenario.add_traffic(&mut random)?;
         }
-        let [everyone, nearest, fitness] = Policy::ALL.map(|policy| play(&scenario, policy));
-        Ok([everyone?, nearest?, fitness?])
-    };
-    let report = Report::new(&(0..args.runs).map(run).collect::<Result<Vec<Run>>>()?);
+        runs.push(match &map {
+            Some(map) => {
+                scenario.add_priorities(&mut random);
+                try_join_all(policies.iter().map(|&policy| on_roads::play(&scenario, map, policy)))
+                    .await?
+            }
+            None => {
+                policies.iter().map(|&policy| play(&scenario, policy)).collect::<Result<_>>()?
+            }
+        });
+    }
+    let report = Report::new(policies, &runs);
 
     let json = serde_json::to_string_pretty(&report)?;
     println!("{}", if args.json { json.clone() } else { report.text() });

@@ -16,8 +16,8 @@ use crate::{
 /// Responses closer than this count as equal.
 const SAME_S: f64 = 1.0;
 
-/// One run's outcomes, in the order of [`Policy::ALL`].
-pub type Run = [Outcome; 3];
+/// One run's outcomes, one for each policy.
+pub type Run = Vec<Outcome>;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -26,6 +26,13 @@ pub struct Report {
     calls: usize,
     policies: Vec<Figures>,
     fitness_against_nearest: Difference,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by_road_against_nearest: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diversion_against_by_road: Option<Difference>,
+    /// The same, for the calls of priority 1 alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    urgent_diversion_against_by_road: Option<Difference>,
 }
 
 /// Response times are over the calls of all runs; the others are means over the runs.
@@ -34,6 +41,9 @@ struct Figures {
     policy: &'static str,
     mean_response_s: f64,
     p90_response_s: f64,
+    /// The mean and the 90th percentile for priority 1, where calls have priorities.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    urgent_response_s: Option<[f64; 2]>,
     mean_workload_h: f64,
     workload_deviation_h: f64,
     busiest_unit_h: f64,
@@ -47,7 +57,7 @@ struct Figures {
 }
 
 /// The difference between two policies, compared call by call, since both had the same calls.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Difference {
     mean_s: f64,
     /// Computed over runs, because runs are independent and the calls of one day are not.
@@ -67,7 +77,12 @@ impl Figures {
         let hours: Vec<Sample> =
             outcomes.iter().map(|o| o.busy_s.iter().map(|s| s / HOUR_S).collect()).collect();
         let unanswered = |o: &&Outcome| o.response_s.iter().filter(|s| s.is_none()).count() as f64;
+        let calls = outcomes.iter().flat_map(|o| o.response_s.iter().zip(&o.is_urgent));
+        let urgent: Sample =
+            calls.filter_map(|(seconds, &is_urgent)| seconds.filter(|_| is_urgent)).collect();
         Self {
+            urgent_response_s: (!urgent.values().is_empty())
+                .then(|| [urgent.mean(), urgent.percentile(90.0)]),
             policy: policy.name(),
             mean_response_s: responses.mean(),
             p90_response_s: responses.percentile(90.0),
@@ -83,12 +98,16 @@ impl Figures {
 }
 
 impl Difference {
-    fn new(runs: &[Run]) -> Self {
-        let gaps = |[_, nearest, fitness]: &Run| -> Sample {
-            let pairs = fitness.response_s.iter().zip(&nearest.response_s);
-            pairs.filter_map(|(&fitness, &nearest)| Some(fitness? - nearest?)).collect()
+    /// Of the outcomes at one index against those at another.
+    fn new(runs: &[Run], [this, other]: [usize; 2], only_urgent: bool) -> Self {
+        let gaps = |run: &Run| -> Sample {
+            let pairs =
+                run[this].response_s.iter().zip(&run[other].response_s).zip(&run[this].is_urgent);
+            let pairs = pairs.filter(|(_, is_urgent)| **is_urgent || !only_urgent);
+            pairs.filter_map(|((&this, &other), _)| Some(this? - other?)).collect()
         };
-        let gaps: Vec<Sample> = runs.iter().map(gaps).collect();
+        let gaps: Vec<Sample> =
+            runs.iter().map(gaps).filter(|gaps| !gaps.values().is_empty()).collect();
         let means: Sample = gaps.iter().map(Sample::mean).collect();
         let percent = |sign: f64| {
             let all = gaps.iter().flat_map(Sample::values);
@@ -101,23 +120,46 @@ impl Difference {
             later_percent: percent(1.0),
         }
     }
+
+    fn sentence(&self, beginning: &str) -> String {
+        format!(
+            "{beginning} arrives {} s {} on average (standard error {} s):\nsooner at {}% of calls, later at {}%.",
+            figure(self.mean_s.abs(), 1),
+            if self.mean_s > 0.0 { "later" } else { "sooner" },
+            figure(self.standard_error_s, 1),
+            figure(self.sooner_percent, 1),
+            figure(self.later_percent, 1),
+        )
+    }
 }
 
 impl Report {
-    pub fn new(runs: &[Run]) -> Self {
+    pub fn new(policies: &[Policy], runs: &[Run]) -> Self {
         let (units, calls) =
-            runs.first().map_or((0, 0), |[any, ..]| (any.busy_s.len(), any.response_s.len()));
+            runs.first().map_or((0, 0), |run| (run[0].busy_s.len(), run[0].response_s.len()));
         let figures = |(index, policy)| {
             let outcomes: Vec<&Outcome> = runs.iter().map(|run: &Run| &run[index]).collect();
             Figures::new(policy, &outcomes, units)
         };
-        let policies = Policy::ALL.into_iter().enumerate().map(figures).collect();
-        let fitness_against_nearest = Difference::new(runs);
-        Self { runs: runs.len(), units, calls, policies, fitness_against_nearest }
+        let index = |policy: Policy| policies.iter().position(|&it| it == policy);
+        let compare = |this, other, only_urgent| {
+            Some(Difference::new(runs, [index(this)?, index(other)?], only_urgent))
+        };
+        Self {
+            runs: runs.len(),
+            units,
+            calls,
+            policies: policies.iter().copied().enumerate().map(figures).collect(),
+            fitness_against_nearest: compare(Policy::Fitness, Policy::Nearest, false)
+                .unwrap_or_default(),
+            by_road_against_nearest: compare(Policy::ByRoad, Policy::Nearest, false),
+            diversion_against_by_road: compare(Policy::Diverting, Policy::ByRoad, false),
+            urgent_diversion_against_by_road: compare(Policy::Diverting, Policy::ByRoad, true),
+        }
     }
 
     pub fn text(&self) -> String {
-        let header = [
+        let mut header = vec![
             "policy",
             "mean response (s)",
             "90th pct (s)",
@@ -127,8 +169,11 @@ impl Report {
             "messages",
             "unanswered",
         ];
+        if self.policies.iter().any(|p| p.urgent_response_s.is_some()) {
+            header.extend(["priority 1: mean (s)", "90th pct (s)"]);
+        }
         let rows = self.policies.iter().map(|p| {
-            vec![
+            let mut row = vec![
                 p.policy.to_owned(),
                 figure(p.mean_response_s, 1),
                 figure(p.p90_response_s, 1),
@@ -137,22 +182,33 @@ impl Report {
                 figure(p.busiest_unit_h, 2),
                 figure(p.messages, 0),
                 figure(p.unanswered, 1),
-            ]
+            ];
+            row.extend(p.urgent_response_s.iter().flatten().map(|&seconds| figure(seconds, 1)));
+            row
         });
-        let gap = &self.fitness_against_nearest;
+        let gaps = [
+            ("Against the nearest unit, fitness", Some(&self.fitness_against_nearest)),
+            ("Against the nearest unit, fitness by road", self.by_road_against_nearest.as_ref()),
+            ("Against fitness by road, diversion", self.diversion_against_by_road.as_ref()),
+            ("At calls of priority 1, diversion", self.urgent_diversion_against_by_road.as_ref()),
+        ];
+        let gaps = Vec::from_iter(
+            gaps.into_iter().filter_map(|(beginning, gap)| Some(gap?.sentence(beginning))),
+        );
+        let table = table::render(&header, rows);
         format!(
-            "{} calls, {} units, {} runs\n\n{}\n\n\
-             Against the nearest unit, fitness arrives {} s {} on average (standard error {} s):\n\
-             sooner at {}% of calls, later at {}%.",
+            "{} calls, {} units, {} runs
+
+{table}
+
+{}",
             self.calls,
             self.units,
             self.runs,
-            table::render(&header, rows),
-            figure(gap.mean_s.abs(), 1),
-            if gap.mean_s > 0.0 { "later" } else { "sooner" },
-            figure(gap.standard_error_s, 1),
-            figure(gap.sooner_percent, 1),
-            figure(gap.later_percent, 1),
+            gaps.join(
+                "
+"
+            )
         )
     }
 

@@ -8,6 +8,8 @@ use hailer_core::{
 };
 use rand::{RngExt, rngs::Xoshiro256PlusPlus as Random};
 
+use crate::map::Map;
+
 pub const HOUR_S: f64 = 3600.0;
 const KM_PER_DEGREE: f64 = 111.2;
 
@@ -23,6 +25,7 @@ pub fn clock(seconds: f64) -> DateTime<Utc> {
 pub struct Incident {
     pub time_s: f64,
     pub at: Point,
+    pub priority: u8,
     /// From arriving to being free again.
     pub work_s: f64,
     /// How far from the crew's usual standard this job is rated, if it is rated.
@@ -62,6 +65,7 @@ impl Scenario {
         let incident = |&(time_s, at): &(f64, Point)| Incident {
             time_s,
             at,
+            priority: 3,
             work_s: 600.0 - 1500.0 * (1.0 - random.random::<f64>()).ln(),
             rating_offset: random.random_bool(1.0 / 3.0).then(|| random.random_range(-1.0..1.0)),
         };
@@ -77,6 +81,22 @@ impl Scenario {
         let calls: Vec<(f64, Point)> =
             (0..calls).map(|_| Ok((time_s(random), place(random)?))).collect::<Result<_>>()?;
         Ok(Self::new(&stations, &calls, random))
+    }
+
+    /// The same day, with its stations and calls spread evenly over a real map.
+    pub async fn on_map(map: &Map, units: u32, calls: u32, random: &mut Random) -> Result<Self> {
+        let bounds = map.bounds().await?;
+        let (stations, places) =
+            (map.places(bounds, units, random).await?, map.places(bounds, calls, random).await?);
+        let calls = Vec::from_iter(places.into_iter().map(|at| (time_s(random), at)));
+        Ok(Self::new(&stations, &calls, random))
+    }
+
+    /// Gives a fifth of the calls priority 1, and 3 or 5 to the others, in equal parts.
+    pub fn add_priorities(&mut self, random: &mut Random) {
+        for incident in &mut self.incidents {
+            incident.priority = [1, 3, 3, 5, 5][random.random_range(0..5)];
+        }
     }
 
     /// Adds made-up traffic around the stations: from 07:00 to 19:00 two jams of 2 km square,

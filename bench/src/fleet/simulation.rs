@@ -10,7 +10,7 @@ use hailer_core::{
 
 use super::scenario::{Scenario, clock};
 
-const SERVICE: &str = "ambulance";
+pub const SERVICE: &str = "ambulance";
 
 /// How units are picked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,16 +21,23 @@ pub enum Policy {
     Nearest,
     /// The free unit of the highest fitness.
     Fitness,
+    /// The same, with a router's times.
+    ByRoad,
+    /// That, and units are taken from less urgent calls.
+    Diverting,
 }
 
 impl Policy {
-    pub const ALL: [Self; 3] = [Self::Everyone, Self::Nearest, Self::Fitness];
+    pub const WITHOUT_ROADS: [Self; 3] = [Self::Everyone, Self::Nearest, Self::Fitness];
+    pub const ON_ROADS: [Self; 4] = [Self::Nearest, Self::Fitness, Self::ByRoad, Self::Diverting];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Everyone => "tell everyone",
             Self::Nearest => "nearest unit",
             Self::Fitness => "fitness",
+            Self::ByRoad => "fitness by road",
+            Self::Diverting => "with diversion",
         }
     }
 }
@@ -40,10 +47,42 @@ impl Policy {
 pub struct Outcome {
     /// For each incident, from the call to the first arrival; none if no unit was ever in reach.
     pub response_s: Vec<Option<f64>>,
+    /// For each incident, whether it has priority 1.
+    pub is_urgent: Vec<bool>,
     /// For each unit, its time driving to incidents and working at them.
     pub busy_s: Vec<f64>,
     /// Assignments and stand-downs.
     pub messages: u64,
+}
+
+impl Outcome {
+    /// Before anything has happened.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            response_s: vec![None; scenario.incidents.len()],
+            is_urgent: scenario.incidents.iter().map(|incident| incident.priority == 1).collect(),
+            busy_s: vec![0.0; scenario.crews.len()],
+            messages: 0,
+        }
+    }
+}
+
+/// Every unit at its station. A key is the index of its crew.
+pub fn fleet_of(scenario: &Scenario) -> Result<Fleet> {
+    let mut fleet = Fleet::default();
+    for (key, crew) in (0..).zip(&scenario.crews) {
+        let mut unit = Unit::new(format!("{key:06}").parse()?, SERVICE);
+        unit.home = Some(crew.station);
+        fleet.set(Key(key), unit);
+    }
+    Ok(fleet)
+}
+
+/// The usual rules without fatigue or ranking, so that only distance counts.
+pub fn by_distance_alone() -> Service {
+    let mut plain = Service::default();
+    (plain.fatigue_weight, plain.ranking_weight) = (Span::from_secs(0), Span::from_secs(0));
+    plain
 }
 
 /// A unit's way back to its station, on which it can be called again.
@@ -58,7 +97,6 @@ struct Simulation<'a> {
     scenario: &'a Scenario,
     policy: Policy,
     rules: Service,
-    /// The same rules without fatigue or ranking, so that only distance counts.
     plain: Service,
     no_traffic: Traffic,
     fleet: Fleet,
@@ -90,28 +128,16 @@ pub fn play(scenario: &Scenario, policy: Policy) -> Result<Outcome> {
 
 impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, policy: Policy) -> Result<Self> {
-        let mut fleet = Fleet::default();
-        for (key, crew) in (0..).zip(&scenario.crews) {
-            let mut unit = Unit::new(format!("{key:06}").parse()?, SERVICE);
-            unit.home = Some(crew.station);
-            fleet.set(Key(key), unit);
-        }
-        let mut plain = Service::default();
-        (plain.fatigue_weight, plain.ranking_weight) = (Span::from_secs(0), Span::from_secs(0));
         let at_station = |from| Return { from, start_s: 0.0, takes_s: 0.0 };
         Ok(Self {
             scenario,
             policy,
             rules: Service::default(),
-            plain,
+            plain: by_distance_alone(),
             no_traffic: Traffic::default(),
-            fleet,
+            fleet: fleet_of(scenario)?,
             returns: scenario.crews.iter().map(|crew| at_station(crew.station)).collect(),
-            outcome: Outcome {
-                response_s: vec![None; scenario.incidents.len()],
-                busy_s: vec![0.0; scenario.crews.len()],
-                messages: 0,
-            },
+            outcome: Outcome::new(scenario),
         })
     }
 
@@ -135,7 +161,7 @@ impl<'a> Simulation<'a> {
         let chosen = match self.policy {
             Policy::Everyone => fleet.best(&real, scenario.crews.len()),
             Policy::Nearest => fleet.best(&blind, 1),
-            Policy::Fitness => fleet.best(&real, 1),
+            _ => fleet.best(&real, 1),
         };
         // The units drive through the real traffic, even if the policy ignored it.
         let mut drives: Vec<(Key, Point, f64)> = (chosen.iter())
@@ -152,7 +178,7 @@ impl<'a> Simulation<'a> {
         outcome.response_s[index] = Some(now_s - incident.time_s + first_s);
         outcome.messages += match self.policy {
             Policy::Everyone => (scenario.crews.len() + drives.len() - 1) as u64,
-            Policy::Nearest | Policy::Fitness => 1,
+            _ => 1,
         };
         for (key, start, eta_s) in drives {
             let (slot, works) = (key.0 as usize, key == first);

@@ -29,8 +29,8 @@ pub enum State {
     Released,
 }
 
-/// What moves an assignment on. The first five are a unit's answers, and only they can be read
-/// from outside.
+/// What moves an assignment on. All but a time-out and a release are a unit's answers, and only
+/// those can be read from outside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schema(as = UnitAnswer)]
@@ -52,6 +52,8 @@ pub enum Action {
     /// The unit is no longer wanted.
     #[serde(skip)]
     Release,
+    /// The unit has brought its patient to the facility.
+    ArriveDestination,
 }
 
 /// An action that the assignment's state does not allow.
@@ -69,7 +71,7 @@ impl Action {
             Self::Accept => State::Accepted,
             Self::Decline => State::Declined,
             Self::Arrive => State::Arrived,
-            Self::Transport => State::Transporting,
+            Self::Transport | Self::ArriveDestination => State::Transporting,
             Self::Clear => State::Cleared,
             Self::TimeOut => State::TimedOut,
             Self::Release => State::Released,
@@ -98,11 +100,11 @@ impl State {
             _ if self == action.leads_to() => Ok(self),
             (Arrived | Transporting | Cleared, Accept)
             | (Transporting | Cleared, Arrive)
-            | (Cleared, Transport) => Ok(self),
+            | (Cleared, Transport | ArriveDestination) => Ok(self),
             // Arriving implies accepting, in case that answer was lost.
             (Offered, Accept | Decline | Arrive | TimeOut)
             | (Accepted, Decline | Arrive | Clear)
-            | (Arrived, Transport | Clear)
+            | (Arrived, Transport | ArriveDestination | Clear)
             | (Transporting, Clear)
             | (Offered | Accepted | Arrived | Transporting, Release) => Ok(action.leads_to()),
             _ => Err(OutOfTurn { state: self, action }),
@@ -112,6 +114,11 @@ impl State {
     /// Whether the unit is kept from other incidents.
     pub fn holds_unit(self) -> bool {
         matches!(self, Self::Offered | Self::Accepted | Self::Arrived | Self::Transporting)
+    }
+
+    /// Whether the unit has been sent, and has not arrived.
+    pub fn is_en_route(self) -> bool {
+        matches!(self, Self::Offered | Self::Accepted)
     }
 
     /// Whether the assignment counts towards what the incident needs.

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Level, Service, Traffic, Unit, Way};
+use super::{EtaSource, Level, Service, Traffic, Unit, Way};
 use crate::{Key, Point, SubscriberId};
 
 /// What one incident asks of one service.
@@ -26,6 +26,8 @@ pub struct Call<'a> {
     pub capabilities: &'a [String],
     /// Units that this incident has already called on.
     pub tried: HashSet<Key>,
+    /// Whether [`assess`](Self::assess) takes a unit that another incident holds, for a diversion.
+    pub takes_busy: bool,
 }
 
 impl<'a> Call<'a> {
@@ -37,7 +39,16 @@ impl<'a> Call<'a> {
         traffic: &'a Traffic,
         now: DateTime<Utc>,
     ) -> Self {
-        Self { at, service, rules, traffic, now, capabilities: &[], tried: HashSet::new() }
+        Self {
+            at,
+            service,
+            rules,
+            traffic,
+            now,
+            capabilities: &[],
+            tried: HashSet::new(),
+            takes_busy: false,
+        }
     }
 
     /// The unit's fitness for this call, or the first reason why it cannot be sent.
@@ -62,6 +73,7 @@ impl<'a> Call<'a> {
             unit: unit.id.clone(),
             fitness: self.rules.fitness(eta_s, fatigue, ranking),
             eta_s,
+            eta_source: EtaSource::StraightLine,
             distance_m: way.metres(),
             traffic: way.worst(),
             way,
@@ -80,11 +92,12 @@ impl<'a> Call<'a> {
             (unit.service != self.service, Reason::OtherService),
             (self.tried.contains(&key), Reason::AlreadyTried),
             (!unit.on_duty, Reason::OffDuty),
-            (unit.busy, Reason::Busy),
+            (unit.busy && !self.takes_busy, Reason::Busy),
             (
                 self.capabilities.iter().any(|needed| !unit.capabilities.contains(needed)),
                 Reason::LacksCapability,
             ),
+            (!unit.reachable, Reason::Unreachable),
             (unit.is_stale(rules, self.now), Reason::StalePosition),
             (poor, Reason::PoorPosition),
         ]
@@ -104,6 +117,9 @@ pub struct Candidate {
     pub fitness: f64,
     /// The driving time.
     pub eta_s: f64,
+    /// What that time rests on.
+    #[serde(default)]
+    pub eta_source: EtaSource,
     /// The geodesic distance.
     pub distance_m: f64,
     /// The heaviest traffic on the way.
@@ -147,6 +163,10 @@ pub enum Reason {
     Unlocated,
     /// It would take longer than the service allows.
     TooFar,
+    /// No broker can carry a message to it.
+    Unreachable,
+    /// The router has no way from it, and it is not among the best by straight lines.
+    NoRoad,
 }
 
 impl fmt::Display for Reason {
@@ -161,6 +181,8 @@ impl fmt::Display for Reason {
             Self::PoorPosition => "has a position of too poor a quality",
             Self::Unlocated => "has neither a home nor a position",
             Self::TooFar => "is beyond the service's longest ETA",
+            Self::Unreachable => "has no broker that can reach it",
+            Self::NoRoad => "has no road to the incident",
         })
     }
 }
@@ -176,6 +198,14 @@ pub struct PassedOver {
     pub reason: Reason,
     /// From its last known place, if it has one and is not off duty.
     pub distance_m: Option<f64>,
+}
+
+impl PassedOver {
+    /// Orders by distance, nearest first, and then by id.
+    pub(super) fn order(&self, other: &Self) -> Ordering {
+        let far = |passed: &Self| passed.distance_m.unwrap_or(f64::INFINITY);
+        far(self).total_cmp(&far(other)).then_with(|| self.unit.cmp(&other.unit))
+    }
 }
 
 /// The ranking for one call, with its explanation.

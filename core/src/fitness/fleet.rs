@@ -161,10 +161,7 @@ impl Fleet {
             .chain(unavailable.take(EXPLAINED))
             .chain(unlocated.take(EXPLAINED))
             .collect();
-        let far = |passed: &PassedOver| passed.distance_m.unwrap_or(f64::INFINITY);
-        let order =
-            |a: &PassedOver, b: &PassedOver| far(a).total_cmp(&far(b)).then(a.unit.cmp(&b.unit));
-        nearest.sort_by(|a, b| order(&a.0, &b.0));
+        nearest.sort_by(|a, b| a.0.order(&b.0));
         // An off-duty unit may be at somebody's home, which could be located from three distances.
         let hide_off_duty = |(passed, on_duty): (PassedOver, bool)| PassedOver {
             distance_m: passed.distance_m.filter(|_| on_duty),
@@ -172,7 +169,7 @@ impl Fleet {
         };
         let mut passed_over: Vec<_> =
             nearest.into_iter().take(EXPLAINED).map(hide_off_duty).collect();
-        passed_over.sort_by(order);
+        passed_over.sort_by(PassedOver::order);
         Choice { ranked, passed_over }
     }
 

@@ -28,6 +28,21 @@ pub enum Mode {
     Propose,
 }
 
+/// Whether a unit that is on its way may be taken for a more urgent call.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[schema(as = ServiceDivert)]
+#[non_exhaustive]
+pub enum Divert {
+    /// Only if an operator thinks of it.
+    #[default]
+    Never,
+    /// The incident shows it to an operator.
+    Suggest,
+    /// At once.
+    Auto,
+}
+
 /// `[services.NAME]` as written. What is left out keeps the value of [`Service::default`].
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,6 +63,10 @@ pub struct ServiceSettings {
     ranking_weight: Option<Span>,
     unrated: Option<f64>,
     scale: Option<Span>,
+    divert: Option<Divert>,
+    divert_margin: Option<Span>,
+    wait_if_undelivered: Option<bool>,
+    close_when_clear: Option<bool>,
 }
 
 /// The constants by which one service's units are chosen.
@@ -80,6 +99,14 @@ pub struct Service {
     pub unrated: f64,
     /// The cost at which fitness is one half.
     pub scale: Span,
+    /// Whether units are taken from less urgent calls.
+    pub divert: Divert,
+    /// How much sooner such a unit must be.
+    pub divert_margin: Span,
+    /// Whether an offer that no consumer took still has all its time to be answered.
+    pub wait_if_undelivered: bool,
+    /// Whether an incident closes itself once these units have cleared.
+    pub close_when_clear: bool,
     /// The speed for each [`Level`]. Heavier traffic is never faster, and the search relies on
     /// that.
     pub(super) speeds: [Speed; 3],
@@ -101,6 +128,10 @@ impl Default for Service {
             ranking_weight: Span::from_secs(30),
             unrated: 0.5,
             scale: Span::from_secs(600),
+            divert: Divert::Never,
+            divert_margin: Span::from_secs(60),
+            wait_if_undelivered: false,
+            close_when_clear: false,
             speeds: [50.0, 35.0, 20.0].map(Speed::from_km_h),
         }
     }
@@ -120,6 +151,14 @@ impl Service {
         scale / (scale + eta_s + rest + standing)
     }
 
+    /// Whether a unit that would take `eta_s` is worth taking from a less urgent call, when the one
+    /// that would go otherwise takes `rival_s`. That is infinite if there is none.
+    pub fn is_worth_diverting(&self, eta_s: f64, rival_s: f64) -> bool {
+        eta_s <= self.max_eta.secs_f64()
+            && eta_s < rival_s
+            && rival_s - eta_s >= self.divert_margin.secs_f64()
+    }
+
     fn with_settings(&self, written: &ServiceSettings) -> Self {
         let [low, moderate, intense] = self.speeds;
         Self {
@@ -136,6 +175,10 @@ impl Service {
             ranking_weight: written.ranking_weight.unwrap_or(self.ranking_weight),
             unrated: written.unrated.unwrap_or(self.unrated),
             scale: written.scale.unwrap_or(self.scale),
+            divert: written.divert.unwrap_or(self.divert),
+            divert_margin: written.divert_margin.unwrap_or(self.divert_margin),
+            wait_if_undelivered: written.wait_if_undelivered.unwrap_or(self.wait_if_undelivered),
+            close_when_clear: written.close_when_clear.unwrap_or(self.close_when_clear),
             speeds: [
                 written.speed_low.unwrap_or(low),
                 written.speed_moderate.unwrap_or(moderate),

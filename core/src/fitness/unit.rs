@@ -19,6 +19,8 @@ pub struct Unit {
     pub on_duty: bool,
     /// Whether an incident holds it.
     pub busy: bool,
+    /// Whether any broker can carry a message to it.
+    pub reachable: bool,
     /// Its station.
     pub home: Option<Point>,
     /// Its last reported position.
@@ -36,6 +38,7 @@ impl Unit {
             capabilities: Vec::new(),
             on_duty: true,
             busy: false,
+            reachable: true,
             home: None,
             fix: None,
             record: Record::default(),

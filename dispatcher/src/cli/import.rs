@@ -1,4 +1,4 @@
-//! `hailer roster` and `hailer places`.
+//! `hailer roster` and `hailer places`, and the upload of any table.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -26,6 +26,9 @@ pub(super) enum Roster {
         /// Also remove the subscribers that the file does not have
         #[arg(long)]
         sync: bool,
+        /// Make a unit of this service of each row that gives none
+        #[arg(long, value_name = "NAME")]
+        service: Option<String>,
     },
     /// Print every subscriber as CSV, in order of id
     Export,
@@ -60,8 +63,14 @@ pub(crate) struct File {
 
 impl Roster {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let Self::Import { file, sync } = self else { return export(client).await };
-        let report = file.send(client, "roster", &[("sync", sync.then_some("true"))]).await?;
+        let Self::Import { file, sync, service } = self else { return export(client).await };
+        let report = file
+            .send(
+                client,
+                "roster",
+                &[("sync", sync.then_some("true")), ("service", service.as_deref())],
+            )
+            .await?;
         let counts = ["imported", "created", "updated", "unchanged", "removed", "erased"];
         client.show(&report, |report| summary(report, &counts));
         ensure!(report["sync_withheld"] != true, "--sync removed nobody: see the warning above");
@@ -153,7 +162,7 @@ fn explain(report: &Value) {
     }
 }
 
-fn summary(report: &Value, counts: &[&str]) -> String {
+pub(super) fn summary(report: &Value, counts: &[&str]) -> String {
     let counts = || counts.iter().chain(&["rejected_count"]);
     let heading = |count: &&str| count.trim_end_matches("_count").replace('_', " ").to_uppercase();
     let headings: Vec<_> = counts().map(heading).collect();
@@ -174,7 +183,7 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn fail_if_rejected(report: &Value) -> anyhow::Result<()> {
+pub(super) fn fail_if_rejected(report: &Value) -> anyhow::Result<()> {
     let rejected = &report["rejected_count"];
     ensure!(rejected == 0, "rows rejected: {rejected}, beside {} good ones", report["imported"]);
     Ok(())

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::bail;
+use chrono::{DateTime, Utc};
 use hailer_core::{IncidentId, Point, SubscriberId};
 use reqwest::Method;
 use serde::Serialize;
@@ -54,6 +55,15 @@ pub(super) enum Command {
     Confirm { id: IncidentId, units: Vec<SubscriberId> },
     /// Offer the job to a unit by hand
     Assign { id: IncidentId, unit: SubscriberId },
+    /// Take a unit that has not arrived from its present incident to this one
+    Divert { id: IncidentId, unit: SubscriberId },
+    /// Rank the facilities by the time from an incident
+    Destinations {
+        id: IncidentId,
+        /// What the facility must be able to treat, such as trauma,burn
+        #[arg(long, alias = "capability", value_name = "NAMES")]
+        capabilities: Option<String>,
+    },
     /// Stand a unit down
     Release { id: IncidentId, unit: SubscriberId },
     /// Rate a unit's finished job, from 1 to 5
@@ -86,6 +96,9 @@ pub(super) struct Fields {
     /// What every unit must be able to do, such as als
     #[arg(long, alias = "capability", value_name = "NAME", value_delimiter = ',')]
     capabilities: Option<Vec<String>>,
+    /// When the call came, such as 2027-04-12T15:04:05-07:00 [default: now]
+    #[arg(long, value_name = "TIME")]
+    received_at: Option<DateTime<Utc>>,
 }
 
 fn need(text: &str) -> Result<(String, u32), &'static str> {
@@ -165,6 +178,18 @@ impl Command {
             Self::Assign { id, unit } => {
                 to_incident(&id, &["units", unit.as_str(), "assign"], json!({})).await?
             }
+            Self::Divert { id, unit } => {
+                to_incident(&id, &["units", unit.as_str(), "divert"], json!({})).await?
+            }
+            Self::Destinations { id, capabilities } => {
+                let request =
+                    client.request(Method::GET, &["incidents", id.as_str(), "destinations"]);
+                client.show(
+                    &client.call(request.query(&[("capabilities", capabilities)])).await?,
+                    destinations,
+                );
+                return Ok(());
+            }
             Self::Release { id, unit } => {
                 to_incident(&id, &["units", unit.as_str(), "release"], json!({})).await?
             }
@@ -174,6 +199,7 @@ impl Command {
             }
             Self::Close { id } => to_incident(&id, &["close"], json!({})).await?,
         };
+        output::print_warnings(&incident);
         client.show(&incident, describe);
         Ok(())
     }
@@ -190,8 +216,16 @@ fn counts(by_service: &Value) -> Option<String> {
 pub(crate) fn rounded(items: &Value) -> Value {
     let mut items = items.clone();
     for item in items.as_array_mut().into_iter().flatten() {
-        let fields =
-            [("eta_s", 0), ("distance_m", 0), ("fitness", 3), ("fatigue", 2), ("ranking", 2)];
+        let fields = [
+            ("eta_s", 0),
+            ("distance_m", 0),
+            ("fitness", 3),
+            ("fatigue", 2),
+            ("ranking", 2),
+            ("sooner_s", 0),
+            ("median_s", 0),
+            ("p90_s", 0),
+        ];
         for (field, decimals) in fields {
             if let Some(value) = item[field].as_f64() {
                 item[field] = format!("{value:.decimals$}").into();
@@ -217,13 +251,39 @@ pub(super) fn describe(incident: &Value) -> String {
     for text in ["nature", "address", "notes"].iter().filter_map(|field| incident.get(field)) {
         head += &format!("\n{}", cell(text));
     }
-    let fit = [("SERVICE", "/service"), ("ETA S", "/eta_s"), ("FITNESS", "/fitness")];
+    let fit = [
+        ("SERVICE", "/service"),
+        ("ETA S", "/eta_s"),
+        ("BY", "/eta_source"),
+        ("FITNESS", "/fitness"),
+    ];
     let told = [("STATE", "/state"), ("MESSAGE", "/delivery"), ("RATING", "/rating")];
+    let at_times = [
+        ("DIVERTED FROM", "/diverted_from"),
+        ("DIVERTED TO", "/diverted_to"),
+        ("DESTINATION", "/destination"),
+        ("DUE THERE", "/destination_due_at"),
+        ("ARRIVED THERE", "/destination_at"),
+    ];
+    let assignments = || incident["assignments"].as_array().into_iter().flatten();
+    let is_used = |(_, field): &(&str, &str)| {
+        assignments().any(|it| it.pointer(field).is_some_and(Value::is_string))
+    };
+    let told = Vec::from_iter(told.into_iter().chain(at_times.into_iter().filter(is_used)));
+    let suggested = [
+        ("COULD DIVERT", "/unit"),
+        ("FROM", "/from"),
+        ("ETA S", "/eta_s"),
+        ("IN PLACE OF", "/in_place_of"),
+        ("SOONER S", "/sooner_s"),
+    ];
     let parts = [
         Some(head),
         listed(&incident["assignments"], &[&[("UNIT", "/unit")], &fit[..], &told].concat()),
         listed(&incident["proposals"], &[&[("PROPOSED", "/unit")], &fit[..]].concat())
             .map(|table| format!("{table}\nThese wait for `hailer incident confirm`.")),
+        listed(&incident["diversions"], &suggested)
+            .map(|table| format!("{table}\nThese wait for `hailer incident divert`.")),
         counts(&incident["shortfall"]).map(|short| format!("Short of {short}.")),
     ];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
@@ -234,6 +294,7 @@ fn choices(answer: &Value) -> String {
         ("UNIT", "/unit"),
         ("FITNESS", "/fitness"),
         ("ETA S", "/eta_s"),
+        ("BY", "/eta_source"),
         ("DISTANCE M", "/distance_m"),
         ("TRAFFIC", "/traffic"),
         ("FATIGUE", "/fatigue"),
@@ -246,9 +307,33 @@ fn choices(answer: &Value) -> String {
         let chosen = choice["chosen"].get(0).map_or("nobody".into(), |_| cell(&choice["chosen"]));
         [
             Some(format!("{at}, {wanted} {service} wanted ({how}): {chosen}")),
+            why_straight(choice),
             listed(&choice["candidates"], &ranked),
             listed(&choice["passed_over"], &passed),
         ]
     });
     Vec::from_iter(parts.flatten()).join("\n\n")
+}
+
+fn why_straight(ranking: &Value) -> Option<String> {
+    ranking
+        .get("straight_line_because")
+        .map(|cause| format!("By straight lines, since {}.", cell(cause)))
+}
+
+fn destinations(answer: &Value) -> String {
+    let ranked = [
+        ("FACILITY", "/id"),
+        ("ETA S", "/eta_s"),
+        ("BY", "/eta_source"),
+        ("DISTANCE M", "/distance_m"),
+        ("CAPABILITIES", "/capabilities"),
+    ];
+    let passed = [("PASSED OVER", "/id"), ("DISTANCE M", "/distance_m"), ("BECAUSE", "/reason")];
+    let parts = [
+        why_straight(answer),
+        listed(&answer["destinations"], &ranked).or(Some("No facility fits.".into())),
+        listed(&answer["passed_over"], &passed),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }

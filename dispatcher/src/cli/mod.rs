@@ -4,7 +4,8 @@ mod alert;
 mod check;
 pub(crate) mod client;
 mod demo;
-pub(crate) mod import;
+pub(crate) mod facility;
+mod import;
 pub(crate) mod incident;
 mod inlet;
 mod listen;
@@ -12,6 +13,7 @@ mod logging;
 mod message;
 pub(crate) mod output;
 mod reload;
+mod report;
 mod rule;
 mod scope;
 pub(crate) mod serve;
@@ -70,6 +72,12 @@ enum Command {
     /// See units, change their duty, and answer for them
     #[command(subcommand)]
     Unit(unit::Command),
+    /// Keep the hospitals that units take patients to, and whether they accept
+    #[command(subcommand)]
+    Facility(facility::Command),
+    /// Show how long responses took
+    #[command(subcommand)]
+    Report(report::Command),
     /// Choose what a subscriber hears, and which places they watch
     #[command(subcommand)]
     Subscription(subscription::Command),
@@ -114,6 +122,8 @@ impl Command {
             Self::Template(command) => command.run(&remote.client()?).await,
             Self::Incident(command) => command.run(&remote.client()?).await,
             Self::Unit(command) => command.run(&remote.client()?).await,
+            Self::Facility(command) => command.run(&remote.client()?).await,
+            Self::Report(command) => command.run(&remote.client()?).await,
             Self::Subscription(command) => command.run(&remote.client()?).await,
             Self::Scope(command) => command.run(&remote.client()?).await,
             Self::Privacy(terms) => terms.run(&remote.client()?).await,

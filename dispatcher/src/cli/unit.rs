@@ -1,6 +1,7 @@
 //! `hailer unit`.
 
 use anyhow::Context;
+use chrono::{DateTime, Utc};
 use hailer_core::{IncidentId, SubscriberId};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -27,6 +28,19 @@ pub(super) enum Command {
         #[arg(value_parser = ["on", "off"])]
         duty: String,
     },
+    /// Change the shift: all of these units at once, or none
+    #[command(group = clap::ArgGroup::new("units").args(["on", "off"]).multiple(true).required(true))]
+    Shift {
+        /// Those that go on duty, such as medic-1,medic-2
+        #[arg(long, value_name = "UNIT", value_delimiter = ',')]
+        on: Vec<SubscriberId>,
+        /// Those that go off duty
+        #[arg(long, value_name = "UNIT", value_delimiter = ',')]
+        off: Vec<SubscriberId>,
+        /// Every other unit of the same services as those in --on goes off duty
+        #[arg(long, requires = "on")]
+        others_off: bool,
+    },
     /// Take the job
     Accept(Job),
     /// Turn the job down
@@ -34,7 +48,9 @@ pub(super) enum Command {
     /// Report being at the scene
     Arrive(Job),
     /// Report leaving the scene with a patient
-    Transport(Job),
+    Transport(Journey),
+    /// Report having brought the patient to the facility
+    ArriveDestination(Journey),
     /// Report having finished
     Clear(Job),
 }
@@ -44,6 +60,18 @@ pub(super) struct Job {
     unit: SubscriberId,
     /// [default: the one that holds the unit]
     incident: Option<IncidentId>,
+    /// When it happened, such as 2027-04-12T15:04:05-07:00 [default: now]
+    #[arg(long, value_name = "TIME")]
+    at: Option<DateTime<Utc>>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Journey {
+    #[command(flatten)]
+    job: Job,
+    /// The facility's id
+    #[arg(long, value_name = "FACILITY")]
+    destination: Option<SubscriberId>,
 }
 
 impl Command {
@@ -60,11 +88,21 @@ impl Command {
                 let request = client.request(Method::PUT, &["units", unit.as_str(), "duty"]);
                 client.call(request.json(&json!({"on_duty": duty == "on"}))).await?
             }
-            Self::Accept(job) => return job.answer(client, "accept").await,
-            Self::Decline(job) => return job.answer(client, "decline").await,
-            Self::Arrive(job) => return job.answer(client, "arrive").await,
-            Self::Transport(job) => return job.answer(client, "transport").await,
-            Self::Clear(job) => return job.answer(client, "clear").await,
+            Self::Shift { on, off, others_off } => {
+                let changed = client
+                    .post(&["shifts"], &json!({"on": on, "off": off, "others_off": others_off}))
+                    .await?;
+                client.show(&changed, |changed| table(&changed["units"]));
+                return Ok(());
+            }
+            Self::Accept(job) => return job.answer(client, "accept", None).await,
+            Self::Decline(job) => return job.answer(client, "decline", None).await,
+            Self::Arrive(job) => return job.answer(client, "arrive", None).await,
+            Self::Transport(it) => return it.job.answer(client, "transport", it.destination).await,
+            Self::ArriveDestination(it) => {
+                return it.job.answer(client, "arrive-destination", it.destination).await;
+            }
+            Self::Clear(job) => return job.answer(client, "clear", None).await,
         };
         client.show(&unit, |unit| table(&json!([unit])));
         Ok(())
@@ -72,7 +110,12 @@ impl Command {
 }
 
 impl Job {
-    async fn answer(self, client: &Client, answer: &str) -> anyhow::Result<()> {
+    async fn answer(
+        self,
+        client: &Client,
+        answer: &str,
+        destination: Option<SubscriberId>,
+    ) -> anyhow::Result<()> {
         let unit = self.unit.as_str();
         let incident = match self.incident {
             Some(incident) => incident.to_string(),
@@ -81,7 +124,10 @@ impl Job {
                 .to_owned(),
         };
         let path = ["incidents", &incident, "units", unit, answer];
-        client.show(&client.post(&path, &json!({})).await?, describe);
+        let incident =
+            client.post(&path, &json!({"at": self.at, "destination": destination})).await?;
+        output::print_warnings(&incident);
+        client.show(&incident, describe);
         Ok(())
     }
 }
@@ -91,6 +137,7 @@ fn table(units: &Value) -> String {
         ("UNIT", "/id"),
         ("SERVICE", "/service"),
         ("STATE", "/state"),
+        ("ON DUTY", "/on_duty"),
         ("INCIDENT", "/incident"),
         ("LAT", "/at/lat"),
         ("LON", "/at/lon"),
@@ -98,5 +145,10 @@ fn table(units: &Value) -> String {
         ("RANKING", "/ranking"),
         ("CAPABILITIES", "/capabilities"),
     ];
-    output::columns(&rounded(units), &columns)
+    let leaving =
+        units.as_array().into_iter().flatten().filter(|unit| unit["off_duty_on_clearing"] == true);
+    leaving.fold(output::columns(&rounded(units), &columns), |text, unit| {
+        let [id, incident] = ["id", "incident"].map(|field| output::cell(&unit[field]));
+        format!("{text}\n{id} stays on {incident}, and goes off duty on clearing.")
+    })
 }

@@ -66,6 +66,8 @@ pub(super) async fn commit(
 ) -> Result<Option<Committed>> {
     let runs: Vec<i64> = checkpoint.runs.iter().map(|marks| marks.run).collect();
     let notices: Vec<i64> = checkpoint.notices.iter().map(|mark| mark.key).collect();
+    let any_undelivered =
+        checkpoint.notices.iter().any(|mark| matches!(mark.outcome, Some("unrouted" | "refused")));
     let query = sqlx::query_as(
         "WITH lease AS (
              UPDATE lanes SET expires_at = clock_timestamp() + $3,
@@ -125,6 +127,9 @@ pub(super) async fn commit(
     type Row = (Option<i32>, Option<i64>, Option<i32>, Option<bool>);
     let rows: Vec<Row> = db::with_timeout(query.fetch_all(&lanes.db)).await?;
     let Some(&(standby_load, ..)) = rows.first() else { return Ok(None) };
+    if any_undelivered {
+        lanes.signals.announce(super::UNDELIVERED);
+    }
     let runs = rows
         .into_iter()
         .filter_map(|(_, key, released, stopped)| Some((key?, released?.cast_unsigned(), stopped?)))

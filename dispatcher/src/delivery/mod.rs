@@ -61,6 +61,8 @@ use crate::registry::Mirror;
 
 /// There is something new to send, or something to stop sending.
 pub(crate) const WORK: Signal = Signal("delivery");
+/// No consumer took a notice.
+pub(crate) const UNDELIVERED: Signal = Signal("undelivered");
 
 /// The lanes of all brokers.
 #[derive(Clone)]

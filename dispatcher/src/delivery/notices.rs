@@ -15,11 +15,12 @@ use crate::platform::problem::Result;
 use crate::platform::trace::Trace;
 use crate::registry::lookup;
 
-/// One message for one subscriber.
+/// One message for one subscriber or facility.
 pub(crate) struct Notice {
     /// `Dispatch`, `DrillDispatch` or `Event`; or the low tier of drills, for the standing test.
     pub channel: Channel,
-    pub key: Key,
+    /// A facility has none.
+    pub key: Option<Key>,
     pub recipient: String,
     /// The subscriber's own broker. With none, it goes through all.
     pub broker: Option<String>,
@@ -45,13 +46,12 @@ pub(crate) async fn enqueue(
     let mut rows: Vec<(&str, &Notice, String, Bytes)> = Vec::new();
     for outlet in lanes.outlets.iter() {
         let is_here = |one: &&Notice| {
-            one.broker.as_ref().is_none_or(|own| *own == outlet.name)
-                && outlet.lane.bar(&lanes.mirror.read().directory, one.key).is_none()
+            outlet.reaches(&lanes.mirror.read().directory, one.key, one.broker.as_deref())
         };
         let here: Vec<&Notice> = notices.iter().filter(is_here).collect();
         let contacts = lookup::contacts(
             &mut *db,
-            here.iter().map(|notice| notice.key),
+            here.iter().filter_map(|notice| notice.key),
             &outlet.config.include_contact,
         )
         .await?;
@@ -71,14 +71,18 @@ pub(crate) async fn enqueue(
             };
             let envelope = Envelope::new(&heading, notice.data.clone(), outlet.lane.with_contacts);
             let mut to = Addressees::default();
-            envelope.add(&mut to, &notice.recipient, contacts.get(&notice.key).map(String::as_str));
+            envelope.add(
+                &mut to,
+                &notice.recipient,
+                notice.key.and_then(|key| contacts.get(&key)).map(String::as_str),
+            );
             let (id, body) = envelope.seal(&to);
             rows.push((&outlet.name, notice, id, body));
         }
     }
     let is_lost = |one: &&Notice| !rows.iter().any(|row| std::ptr::eq(row.1, *one));
     for lost in notices.iter().filter(|one| one.channel == Channel::Dispatch).filter(is_lost) {
-        tracing::warn!(unit = ?lost.recipient, incident = ?lost.subject, "no broker can reach the unit");
+        tracing::warn!(unit = ?lost.recipient, incident = ?lost.subject, "no broker can reach the unit or facility");
     }
     if rows.is_empty() {
         return Ok(());

@@ -104,6 +104,15 @@ pub(crate) struct Outlet {
 }
 
 impl Outlet {
+    /// Whether a notice goes this way, to a subscriber with this `own` broker. With no key it is to
+    /// someone who has no contacts.
+    pub fn reaches(&self, people: &Directory, key: Option<Key>, own: Option<&str>) -> bool {
+        own.is_none_or(|own| own == self.name)
+            && key.map_or(self.config.needs_contact.is_none(), |key| {
+                self.lane.bar(people, key).is_none()
+            })
+    }
+
     fn new(
         name: &str,
         config: &BrokerConfig,

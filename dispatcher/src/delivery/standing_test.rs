@@ -191,7 +191,7 @@ async fn send_if_due(lanes: &Lanes, outlet: &Outlet, id: &SubscriberId) -> Resul
     ];
     let notice = Notice {
         channel: Channel::DrillAlert(Tier::Low),
-        key,
+        key: Some(key),
         recipient: id.to_string(),
         broker: Some(outlet.name.clone()),
         kind: "hailer.alert",

@@ -199,7 +199,7 @@ impl Batch {
         if let (false, Value::Object(data)) = (dropped, serde_json::to_value(event)?) {
             self.notices.push(Notice {
                 channel: Channel::Event,
-                key: Key(subscription.subscriber.cast_unsigned()),
+                key: Some(Key(subscription.subscriber.cast_unsigned())),
                 recipient: subscription.id.clone(),
                 broker: subscription.broker.clone(),
                 kind: "hailer.event",

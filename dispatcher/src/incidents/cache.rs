@@ -1,6 +1,7 @@
 //! The fleet and the traffic in memory, so that a choice reads almost nothing from Postgres.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Weak};
 
 use hailer_core::Key;
 use hailer_core::fitness::{Fleet, Record, Traffic, Unit, Zone};
@@ -9,6 +10,7 @@ use sqlx::types::Json;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::{Incidents, traffic};
+use crate::delivery::Outlets;
 use crate::platform::db;
 use crate::platform::problem::{Problem, Result};
 use crate::registry::Mirror;
@@ -22,6 +24,8 @@ pub(super) struct FleetLock(Mutex<FleetCache>);
 pub(super) struct FleetCache {
     pub fleet: Fleet,
     pub traffic: Traffic,
+    /// The brokers by which units were found to be reachable.
+    outlets: Weak<Outlets>,
     /// By revision.
     zones: BTreeMap<i64, Zone>,
     /// This includes units that are not in the mirror, or not yet.
@@ -50,7 +54,7 @@ impl Incidents {
     pub(super) async fn fleet(&self) -> Result<MutexGuard<'_, FleetCache>> {
         self.mirror.catch_up().await?;
         let mut cache = self.fleet.0.lock().await;
-        cache.sync_units(&self.mirror);
+        cache.sync_units(&self.mirror, &self.lanes.outlets);
         db::with_timeout(async {
             let mut connection = self.db.acquire().await?;
             cache.sync_traffic(&mut connection).await?;
@@ -63,23 +67,29 @@ impl Incidents {
     /// Indexes the units that have moved, so that the next incident does not have to.
     pub(super) fn refresh_fleet_if_free(&self) {
         if let Ok(mut cache) = self.fleet.0.try_lock() {
-            cache.sync_units(&self.mirror);
+            cache.sync_units(&self.mirror, &self.lanes.outlets);
         }
     }
 }
 
 impl FleetCache {
-    fn sync_units(&mut self, mirror: &Mirror) {
+    fn sync_units(&mut self, mirror: &Mirror, outlets: &Arc<Outlets>) {
         let registry = mirror.read();
-        let changed = registry.units.take_changed().unwrap_or_else(|| {
+        let mut changed = registry.units.take_changed().unwrap_or_else(|| {
             // The database may have been restored, and its revisions with it.
             *self = Self::default();
             registry.units.keys().collect()
         });
+        if !std::mem::replace(&mut self.outlets, Arc::downgrade(outlets)).ptr_eq(&self.outlets) {
+            changed.extend(registry.units.keys());
+        }
         let located = |key: Key| {
             let (mut unit, known) =
                 (registry.units.get(key)?.clone(), registry.population.get(key)?);
             (unit.home, unit.fix) = (known.home, registry.fix_for_dispatch(key));
+            let own = registry.directory.own_broker(key).flatten();
+            unit.reachable =
+                outlets.iter().any(|it| it.reaches(&registry.directory, Some(key), own));
             Some(unit)
         };
         let changed: Vec<(Key, Option<Unit>)> =

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use hailer_core::fitness::fold_name;
 use hailer_core::{IncidentId, Point};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::platform::problem::{Problem, Result};
+use crate::registry::positions::MAX_CLOCK_SKEW;
 use crate::registry::subscribers::double_option;
 
 const DEFAULT_PRIORITY: u8 = 3;
+/// How long before it is entered a call may have come.
+const MAX_CALL_AGE: TimeDelta = TimeDelta::days(7);
 const MAX_UNITS: u32 = 1000;
 /// Of services, and of capabilities.
 const MAX_NAMES: usize = 32;
@@ -35,6 +39,8 @@ pub(crate) struct NewIncident {
     pub address: Option<String>,
     pub notes: Option<String>,
     pub capabilities: Option<Capabilities>,
+    /// When the call came, if that was before now. Response times count from it.
+    pub received_at: Option<DateTime<Utc>>,
     /// A drill goes to the drill addresses, and keeps no unit from a real incident.
     #[serde(default)]
     pub drill: bool,
@@ -56,7 +62,7 @@ impl Default for Capabilities {
 }
 
 /// What is left out stays as it was, and `null` clears.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct IncidentChange {
     /// If given, the same as in the path.
@@ -65,6 +71,7 @@ pub(crate) struct IncidentChange {
     /// Takes the place of all the needs.
     needs: Option<BTreeMap<String, u32>>,
     priority: Option<u8>,
+    received_at: Option<DateTime<Utc>>,
     #[serde(deserialize_with = "double_option")]
     #[schema(value_type = Option<String>)]
     nature: Option<Option<String>>,
@@ -93,20 +100,23 @@ pub(crate) struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
     pub capabilities: Capabilities,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub received_at: Option<DateTime<Utc>>,
 }
 
 impl NewIncident {
     /// A live incident with nothing but its place and needs.
     pub fn new(at: Point, needs: BTreeMap<String, u32>) -> Self {
-        let (id, priority, nature, address, notes, capabilities, drill) = Default::default();
-        Self { id, at, needs, priority, nature, address, notes, capabilities, drill }
+        let (id, priority, nature, address, notes, capabilities, received_at, drill) =
+            Default::default();
+        Self { id, at, needs, priority, nature, address, notes, capabilities, received_at, drill }
     }
 
     pub(crate) fn details(self) -> Result<Details> {
-        let Self { at, needs, nature, address, notes, .. } = self;
+        let Self { at, needs, nature, address, notes, received_at, .. } = self;
         let priority = self.priority.unwrap_or(DEFAULT_PRIORITY);
         let capabilities = self.capabilities.unwrap_or_default();
-        Details { at, needs, priority, nature, address, notes, capabilities }.checked()
+        Details { at, needs, priority, nature, address, notes, capabilities, received_at }.checked()
     }
 }
 
@@ -121,8 +131,22 @@ impl Details {
             address: change.address.unwrap_or(old.address),
             notes: change.notes.unwrap_or(old.notes),
             capabilities: change.capabilities.map_or(old.capabilities, Option::unwrap_or_default),
+            received_at: change.received_at.or(old.received_at),
         }
         .checked()
+    }
+
+    /// Refuses what a caller's system sends when it has no place, or a wrong clock.
+    pub(super) fn check_plausible(&self, opened_at: DateTime<Utc>) -> Result<()> {
+        check_place(self.at)?;
+        let fault = match self.received_at {
+            Some(at) if at > opened_at + MAX_CLOCK_SKEW => "is after the incident was opened",
+            Some(at) if at < opened_at - MAX_CALL_AGE => {
+                "is over a week before the incident was opened"
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::invalid("received_at", format!("{fault}; check the clock and its time zone")))
     }
 
     /// What a unit of `service` must be able to do.
@@ -164,6 +188,24 @@ impl Details {
         }
         Ok(self)
     }
+}
+
+pub(super) fn check_place(at: Point) -> Result<()> {
+    match (at.lat(), at.lon()) == (0.0, 0.0) {
+        true => {
+            Err(Problem::invalid("at", "0,0 is what a system sends when it has found no place"))
+        }
+        false => Ok(()),
+    }
+}
+
+/// A list of capabilities, folded.
+pub(super) fn capability_names<'a>(
+    written: impl IntoIterator<Item = &'a str>,
+) -> Result<Vec<String>> {
+    let names =
+        written.into_iter().map(|it| name("capabilities", it)).collect::<Result<Vec<_>>>()?;
+    check_count("capabilities", names.len()).map(|()| names)
 }
 
 fn checked_needs(needs: BTreeMap<String, u32>) -> Result<BTreeMap<String, u32>> {

@@ -9,13 +9,17 @@ use hailer_core::{Key, SubscriberId};
 
 use super::cache::FleetCache;
 use super::details::Details;
+use super::diversion::Taking;
+use super::facilities::FacilityId;
 use super::incident::{Assignment, Explanation, Incident, IncidentState};
+use super::roads::RoadTimes;
 use crate::platform::problem::{Problem, Result};
 
 /// What the dispatch rules work with during one transaction.
 pub(super) struct DispatchContext<'a> {
     pub cache: &'a mut FleetCache,
     pub services: &'a Services,
+    pub roads: &'a RoadTimes,
     pub now: DateTime<Utc>,
 }
 
@@ -24,24 +28,52 @@ pub(super) struct IncidentEdit {
     pub incident: Incident,
     /// Its own fields or state have changed, or it is new.
     pub revised: bool,
+    /// It has become more urgent, or has moved.
+    pub is_reassessed: bool,
     /// Indexes into the incident's assignments.
     pub changed_assignments: BTreeSet<usize>,
+    /// Those of them whose state has changed.
+    pub moved: BTreeSet<usize>,
     /// The assignments whose unit has to be notified.
     pub to_notify: BTreeSet<usize>,
+    /// The facilities that have to be notified, each of an assignment.
+    pub to_inform: BTreeSet<(usize, FacilityId)>,
     pub choices: Vec<Explanation>,
+    pub taking: Vec<Taking>,
+    pub suggestions_changed: bool,
 }
 
 impl From<Incident> for IncidentEdit {
     fn from(incident: Incident) -> Self {
-        let (revised, changed_assignments, to_notify, choices) = Default::default();
-        Self { incident, revised, changed_assignments, to_notify, choices }
+        let (revised, is_reassessed, suggestions_changed) = (false, false, false);
+        let (changed_assignments, moved, to_notify, to_inform, choices, taking) =
+            Default::default();
+        Self {
+            incident,
+            revised,
+            is_reassessed,
+            changed_assignments,
+            moved,
+            to_notify,
+            to_inform,
+            choices,
+            taking,
+            suggestions_changed,
+        }
     }
 }
 
 impl IncidentEdit {
     /// Whether there is anything to write. A change of proposals always comes with a choice.
     pub fn is_changed(&self) -> bool {
-        self.revised || !self.changed_assignments.is_empty() || !self.choices.is_empty()
+        self.revised
+            || !self.changed_assignments.is_empty()
+            || !self.choices.is_empty()
+            || self.suggestions_changed
+    }
+
+    pub fn has_messages(&self) -> bool {
+        !self.to_notify.is_empty() || !self.to_inform.is_empty()
     }
 
     pub fn frees_a_unit(&self) -> bool {
@@ -58,7 +90,7 @@ impl IncidentEdit {
         }
     }
 
-    fn number_of(&self, unit: &SubscriberId) -> Result<usize> {
+    pub fn number_of(&self, unit: &SubscriberId) -> Result<usize> {
         self.incident.number_of(unit.as_str()).ok_or_else(|| {
             let id = &self.incident.id;
             Problem::conflict(format!("the unit `{unit}` was not offered the incident `{id}`"))
@@ -66,14 +98,20 @@ impl IncidentEdit {
     }
 
     /// Reserves a unit and marks it to be notified. A unit that is asked again keeps its place in
-    /// the list.
+    /// the list. Returns that place.
     pub fn offer(
         &mut self,
         context: &mut DispatchContext<'_>,
         key: Key,
         measured: Option<&Candidate>,
-    ) {
-        let Some(unit) = context.cache.fleet.get(key) else { return };
+    ) -> Option<usize> {
+        let unit = context.cache.fleet.get(key)?;
+        let rules = context.services.get(&unit.service);
+        if !unit.reachable {
+            self.incident
+                .warnings
+                .push(format!("no broker can reach `{}`: tell it another way", unit.id));
+        }
         let assignment = Assignment {
             unit_key: key.0,
             withdrawn: false,
@@ -82,8 +120,16 @@ impl IncidentEdit {
             state: State::Offered,
             fitness: measured.map(|candidate| candidate.fitness),
             eta_s: measured.map(|candidate| candidate.eta_s),
+            eta_source: measured.map(|candidate| candidate.eta_source),
             offered_at: context.now,
-            answer_by: context.now + context.services.get(&unit.service).timeout.delta(),
+            answer_by: context.now + rules.timeout.delta(),
+            waits: rules.wait_if_undelivered || self.incident.reaches_nobody(),
+            diverted_from: None,
+            diverted_to: None,
+            transport_at: None,
+            destination: None,
+            destination_due_at: None,
+            destination_at: None,
             accepted_at: None,
             arrived_at: None,
             ended_at: None,
@@ -97,8 +143,11 @@ impl IncidentEdit {
         let number = earlier.unwrap_or(assignments.len());
         match earlier {
             Some(number) => {
-                let delivery = assignments[number].delivery;
-                assignments[number] = Assignment { delivery, ..assignment };
+                let earlier = &assignments[number];
+                // It is asked again for want of any other, so there is nobody to move on to.
+                let waits = assignment.waits || earlier.state == State::TimedOut;
+                assignments[number] =
+                    Assignment { delivery: earlier.delivery, waits, ..assignment };
             }
             None => assignments.push(assignment),
         }
@@ -106,36 +155,48 @@ impl IncidentEdit {
             context.cache.update_unit(key, |unit_state| unit_state.busy = true);
         }
         self.changed_assignments.insert(number);
+        self.moved.insert(number);
         self.to_notify.insert(number);
+        Some(number)
     }
 
-    /// Applies a unit's answer, or an operator's release.
-    pub fn apply_action(
+    /// An operator's release.
+    pub fn release(
         &mut self,
         context: &mut DispatchContext<'_>,
         unit: &SubscriberId,
-        action: Action,
     ) -> Result<()> {
         let number = self.number_of(unit)?;
-        let next = self.incident.assignments[number].state.after(action);
+        let next = self.incident.assignments[number].state.after(Action::Release);
         let next = next.map_err(|error| Problem::conflict(format!("`{unit}`: {error}")))?;
         self.transition(context, number, next);
         Ok(())
     }
 
-    fn transition(&mut self, context: &mut DispatchContext<'_>, number: usize, state: State) {
-        let (assignment, now) = (&mut self.incident.assignments[number], context.now);
+    pub fn transition(&mut self, context: &mut DispatchContext<'_>, number: usize, state: State) {
+        self.transition_at(context, number, state, context.now);
+    }
+
+    pub fn transition_at(
+        &mut self,
+        context: &mut DispatchContext<'_>,
+        number: usize,
+        state: State,
+        at: DateTime<Utc>,
+    ) {
+        let assignment = &mut self.incident.assignments[number];
         if std::mem::replace(&mut assignment.state, state) == state {
             return;
         }
         self.changed_assignments.insert(number);
+        self.moved.insert(number);
         if state.holds_unit() {
-            assignment.accepted_at.get_or_insert(now);
+            assignment.accepted_at.get_or_insert(at);
             assignment.arrived_at =
-                assignment.arrived_at.or((state == State::Arrived).then_some(now));
+                assignment.arrived_at.or((state == State::Arrived).then_some(at));
             return;
         }
-        assignment.ended_at = Some(now);
+        assignment.ended_at = Some(at);
         if state != State::Cleared {
             self.to_notify.insert(number);
         }
@@ -143,10 +204,19 @@ impl IncidentEdit {
             context.cache.update_unit(Key(assignment.unit_key), |unit_state| {
                 unit_state.busy = false;
                 if let Some(since) = assignment.accepted_at {
-                    unit_state.record.worked(since, now, context.services.get(&assignment.service));
+                    unit_state.record.worked(since, at, context.services.get(&assignment.service));
                 }
             });
         }
+        if assignment.destination_at.is_none() {
+            self.inform_destination(number);
+        }
+    }
+
+    /// Marks the facility that the unit is bound for, if there is one, to be notified.
+    pub fn inform_destination(&mut self, number: usize) {
+        let destination = self.incident.assignments[number].destination.clone();
+        self.to_inform.extend(destination.map(|facility| (number, facility)));
     }
 
     /// The assignments that hold their unit.
@@ -159,9 +229,11 @@ impl IncidentEdit {
     pub fn time_out_offers(&mut self, context: &mut DispatchContext<'_>) {
         for number in self.active() {
             let assignment = &self.incident.assignments[number];
-            if assignment.withdrawn && !self.changed_assignments.contains(&number) {
+            let is_as_stored = !self.changed_assignments.contains(&number);
+            if assignment.withdrawn && is_as_stored {
                 self.transition(context, number, State::Released);
-            } else if assignment.answer_by <= context.now
+            } else if (assignment.answer_by <= context.now
+                || assignment.is_undelivered() && is_as_stored)
                 && let Ok(state) = assignment.state.after(Action::TimeOut)
             {
                 self.transition(context, number, state);
@@ -170,8 +242,7 @@ impl IncidentEdit {
     }
 
     /// Applies new details, and notifies the units again. Where a need has been lowered, surplus
-    /// units that have not arrived are stood down: first those that have not answered, then the
-    /// least fit.
+    /// units that have not arrived are stood down.
     pub fn revise(&mut self, context: &mut DispatchContext<'_>, details: Details) -> Result<()> {
         if details == self.incident.details {
             return Ok(());
@@ -179,8 +250,31 @@ impl IncidentEdit {
         self.ensure_open()?;
         let before = std::mem::replace(&mut self.incident.details, details);
         self.revised = true;
+        let after = &self.incident.details;
+        self.is_reassessed = after.priority < before.priority || after.at != before.at;
+        for number in self.active() {
+            self.to_notify.insert(number);
+            if self.incident.assignments[number].destination_at.is_none() {
+                self.inform_destination(number);
+            }
+        }
+        for (service, needed) in before.needs {
+            if self.incident.needed(&service) < needed {
+                self.release_surplus(context, &service, State::is_en_route);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stands down units beyond the need that are in a state that `may` go: first those that have
+    /// not answered, then the least fit.
+    pub fn release_surplus(
+        &mut self,
+        context: &mut DispatchContext<'_>,
+        service: &str,
+        may: fn(State) -> bool,
+    ) {
         let mut active = self.active();
-        self.to_notify.extend(&active);
         active.sort_by(|&a, &b| {
             let [a, b] = [a, b].map(|number| &self.incident.assignments[number]);
             let fitness = |assignment: &Assignment| assignment.fitness.unwrap_or(0.0);
@@ -188,14 +282,29 @@ impl IncidentEdit {
                 .then(fitness(a).total_cmp(&fitness(b)))
         });
         for number in active {
-            let Assignment { service, arrived_at, .. } = &self.incident.assignments[number];
-            let needed = self.incident.needed(service);
-            let lowered = before.needs.get(service).is_some_and(|&before| needed < before);
-            if lowered && arrived_at.is_none() && self.incident.sent(service) > needed {
+            let assignment = &self.incident.assignments[number];
+            let is_surplus = self.incident.sent(service) > self.incident.needed(service);
+            if is_surplus && assignment.service == service && may(assignment.state) {
                 self.transition(context, number, State::Released);
             }
         }
-        Ok(())
+    }
+
+    /// Counts what is still missing, and closes an incident whose last unit has just finished. One
+    /// that follows an alert stays open, since an update may ask for more.
+    pub fn settle(&mut self, context: &mut DispatchContext<'_>) {
+        let incident = &self.incident;
+        let is_done = |service: &String| {
+            context.services.get(service).close_when_clear && incident.missing(service) == 0
+        };
+        if self.is_changed()
+            && incident.alert.is_none()
+            && incident.details.needs.keys().all(is_done)
+            && self.active().is_empty()
+        {
+            self.close(context);
+        }
+        self.incident.count_shortfall();
     }
 
     /// Stands down every unit that has not cleared.

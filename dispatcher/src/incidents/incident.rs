@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use hailer_core::fitness::{Candidate, Choice, PassedOver, Rating, State};
+use hailer_core::fitness::{Candidate, Choice, EtaSource, PassedOver, Rating, State};
 use hailer_core::{IncidentId, SubscriberId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::details::Details;
+use super::facilities::FacilityId;
 use crate::platform::http::ETag;
 use crate::platform::problem::Result;
+
+/// After this many offers that no consumer took, the fault is hardly the units'.
+const MAX_UNDELIVERED: usize = 10;
 
 /// A place that needs units, and the units sent to it.
 #[derive(Serialize, ToSchema)]
@@ -36,6 +40,11 @@ pub(crate) struct Incident {
     pub proposals: Vec<Proposal>,
     /// How many more units of each service it needs.
     pub shortfall: BTreeMap<String, u32>,
+    /// Units on their way to less urgent calls that would be here sooner. They wait for an operator.
+    pub diversions: Vec<Diversion>,
+    /// What the request that this answers should have heeded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize, ToSchema)]
@@ -55,6 +64,10 @@ pub(crate) struct Assignment {
     #[serde(skip_serializing)]
     #[schema(ignore)]
     pub(super) withdrawn: bool,
+    /// The offer has all its time to be answered, even if no consumer takes it.
+    #[serde(skip_serializing)]
+    #[schema(ignore)]
+    pub(super) waits: bool,
     #[schema(value_type = String)]
     pub unit: SubscriberId,
     pub service: String,
@@ -64,14 +77,34 @@ pub(crate) struct Assignment {
     pub fitness: Option<f64>,
     #[schema(required)]
     pub eta_s: Option<f64>,
+    #[schema(required)]
+    pub eta_source: Option<EtaSource>,
     pub offered_at: DateTime<Utc>,
     pub answer_by: DateTime<Utc>,
     #[schema(required)]
     pub accepted_at: Option<DateTime<Utc>>,
     #[schema(required)]
     pub arrived_at: Option<DateTime<Utc>>,
+    /// When it left the scene with a patient.
+    #[schema(required)]
+    pub transport_at: Option<DateTime<Utc>>,
+    /// The facility that it takes them to.
+    #[schema(value_type = Option<String>, required)]
+    pub destination: Option<FacilityId>,
+    /// When it is expected there.
+    #[schema(required)]
+    pub destination_due_at: Option<DateTime<Utc>>,
+    /// When it arrived there.
+    #[schema(required)]
+    pub destination_at: Option<DateTime<Utc>>,
     #[schema(required)]
     pub ended_at: Option<DateTime<Utc>>,
+    /// The incident that it was taken from.
+    #[schema(required)]
+    pub diverted_from: Option<String>,
+    /// The incident that it was released for.
+    #[schema(required)]
+    pub diverted_to: Option<String>,
     #[schema(value_type = Option<u8>, required)]
     pub rating: Option<Rating>,
     /// What became of the last message to the unit. Null if there was no broker for it, and once
@@ -83,7 +116,19 @@ pub(crate) struct Assignment {
     pub told_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize, ToSchema)]
+impl Assignment {
+    /// Whether no consumer took its last message, and that is a reason to move on.
+    pub(super) fn is_undelivered(&self) -> bool {
+        !self.waits && matches!(self.delivery, Some(Delivery::Unrouted | Delivery::Refused))
+    }
+
+    /// Whether it was timed out early, for that reason.
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.state == State::TimedOut && self.ended_at < Some(self.answer_by)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = UnitDelivery)]
 pub(crate) enum Delivery {
@@ -103,9 +148,37 @@ pub(crate) struct Proposal {
     pub service: String,
     pub fitness: f64,
     pub eta_s: f64,
+    #[serde(default)]
+    #[schema(required)]
+    pub eta_source: EtaSource,
+}
+
+/// A unit that Hailer would take from another incident.
+#[derive(Deserialize, Serialize, ToSchema)]
+pub(crate) struct Diversion {
+    #[schema(value_type = String)]
+    pub unit: SubscriberId,
+    pub service: String,
+    /// The incident that has it.
+    pub from: String,
+    pub eta_s: f64,
+    pub eta_source: EtaSource,
+    /// The unit that goes otherwise. Null if there is none.
+    #[schema(value_type = Option<String>, required)]
+    pub in_place_of: Option<SubscriberId>,
+    /// How much sooner than that one it would arrive.
+    #[schema(required)]
+    pub sooner_s: Option<f64>,
 }
 
 impl Incident {
+    /// Whether so many offers have come back that it is better to wait for the fittest units than to
+    /// go through the whole fleet.
+    pub(super) fn reaches_nobody(&self) -> bool {
+        self.assignments.iter().filter(|a| a.was_cut_short()).count() >= MAX_UNDELIVERED
+            && !self.assignments.iter().any(|a| a.delivery == Some(Delivery::Confirmed))
+    }
+
     /// It leaves out what moves by itself: a message's delivery, and a proposed unit's travel time.
     pub(super) fn etag(&self) -> Result<ETag> {
         let units = Vec::from_iter(self.assignments.iter().map(|a| (&a.unit, a.state, a.rating)));
@@ -157,6 +230,9 @@ pub(crate) struct Explanation {
     candidates: Vec<Candidate>,
     /// The nearest units that were not eligible.
     passed_over: Vec<PassedOver>,
+    /// Why the times are not by road, although there is a router.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    straight_line_because: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -169,6 +245,8 @@ pub(crate) enum How {
     Proposed,
     Confirmed,
     ByHand,
+    /// A unit was taken from another incident.
+    Diverted,
     Preview,
 }
 
@@ -180,11 +258,18 @@ impl Explanation {
         how: How,
         wanted: u32,
         choice: &Choice,
+        straight_line_because: Option<String>,
     ) -> Self {
         let candidates: Vec<Candidate> = choice.ranked.iter().map(|(_, c)| c.clone()).collect();
         let chosen = candidates.iter().take(wanted as usize).map(|c| c.unit.clone()).collect();
         let (service, passed_over) = (service.to_owned(), choice.passed_over.clone());
-        Self { at, service, how, wanted, chosen, candidates, passed_over }
+        Self { at, service, how, wanted, chosen, candidates, passed_over, straight_line_because }
+    }
+
+    /// Without the free units that a diversion has taken the place of.
+    pub(super) fn keeping(mut self, is_sent: impl Fn(&SubscriberId) -> bool) -> Self {
+        self.chosen.retain(|unit| self.how == How::Diverted || is_sent(unit));
+        self
     }
 
     /// For a choice that an operator made.

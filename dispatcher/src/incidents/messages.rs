@@ -1,4 +1,4 @@
-//! The messages that units get.
+//! The messages that units and facilities get.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use hailer_core::Key;
@@ -9,7 +9,8 @@ use sqlx::PgConnection;
 use super::Incidents;
 use super::details::Details;
 use super::edit::IncidentEdit;
-use super::incident::Delivery;
+use super::facilities::FacilityId;
+use super::incident::{Assignment, Delivery, Incident};
 use crate::delivery::Channel;
 use crate::delivery::notices::{self, Notice};
 use crate::platform::outbox;
@@ -28,25 +29,39 @@ struct Payload<'a> {
     /// Distinguishes a new offer from a change, and gives a stand-down's reason.
     state: State,
     answer_by: DateTime<Utc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diverted_from: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diverted_to: Option<&'a str>,
+}
+
+/// What a facility is told. The address and the notes are not its business.
+#[derive(Serialize)]
+struct Inbound<'a> {
+    id: &'a str,
+    drill: bool,
+    unit: &'a str,
+    service: &'a str,
+    state: &'static str,
+    priority: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nature: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    due_at: Option<DateTime<Utc>>,
 }
 
 /// Adds each change of state to the outbox, for rules and event subscriptions.
 pub(super) async fn record_events(
     incidents: &Incidents,
     db: &mut PgConnection,
-    IncidentEdit { incident, changed_assignments, .. }: &IncidentEdit,
+    IncidentEdit { incident, moved, .. }: &IncidentEdit,
     now: DateTime<Utc>,
 ) -> Result<()> {
     if !incidents.outbox.is_on || incident.drill {
         return Ok(());
     }
     let mut events = Vec::new();
-    // A rating comes after the last change of state.
-    for one in changed_assignments
-        .iter()
-        .map(|&n| &incident.assignments[n])
-        .filter(|one| one.rating.is_none())
-    {
+    for one in moved.iter().map(|&number| &incident.assignments[number]) {
         let attributes = [
             ("incident".into(), incident.id.as_str().into()),
             ("unit".into(), one.unit.as_str().into()),
@@ -59,12 +74,12 @@ pub(super) async fn record_events(
     incidents.outbox.add(db, &events).await
 }
 
-/// Stores a message for each unit that has to be notified, replacing any that has not been sent
+/// Stores a message for each unit and facility that has to be notified, replacing any that has not been sent
 /// yet.
 pub(super) async fn enqueue(
     incidents: &Incidents,
     db: &mut PgConnection,
-    IncidentEdit { incident, to_notify, .. }: &mut IncidentEdit,
+    IncidentEdit { incident, to_notify, to_inform, .. }: &mut IncidentEdit,
     now: DateTime<Utc>,
 ) -> Result<()> {
     let channel = if incident.drill { Channel::DrillDispatch } else { Channel::Dispatch };
@@ -76,12 +91,25 @@ pub(super) async fn enqueue(
             notices::withdraw(db, channel, assignment.unit.as_str(), id).await?;
         }
         // A deleted unit's address may be someone else's by now.
-        let Some(broker) = broker_of(incidents, key) else { continue };
+        let broker =
+            incidents.mirror.read().directory.own_broker(key).map(|own| own.map(String::from));
+        let Some(broker) = broker else { continue };
         let (details, drill, answer_by) = (&incident.details, incident.drill, assignment.answer_by);
-        let data = Payload { details, id, drill, service: &assignment.service, state, answer_by };
+        let (diverted_from, diverted_to) =
+            (assignment.diverted_from.as_deref(), assignment.diverted_to.as_deref());
+        let data = Payload {
+            details,
+            id,
+            drill,
+            service: &assignment.service,
+            state,
+            answer_by,
+            diverted_from,
+            diverted_to,
+        };
         messages.push(Notice {
             channel,
-            key,
+            key: Some(key),
             recipient: assignment.unit.to_string(),
             broker,
             kind: if state.holds_unit() { "hailer.assignment" } else { "hailer.stand-down" },
@@ -93,14 +121,48 @@ pub(super) async fn enqueue(
         });
         (assignment.delivery, assignment.told_at) = (Some(Delivery::Pending), None);
     }
+    for (number, facility) in to_inform.iter() {
+        let notice = inbound(incident, &incident.assignments[*number], facility, channel, now)?;
+        notices::withdraw(db, channel, &notice.recipient, &notice.subject).await?;
+        messages.push(notice);
+    }
     notices::enqueue(&incidents.lanes, db, &messages).await
 }
 
-/// The subscriber's own broker, if they have one. The outer `None` means that there is no such
-/// subscriber.
-fn broker_of(incidents: &Incidents, key: Key) -> Option<Option<String>> {
-    let directory = &incidents.mirror.read().directory;
-    let name =
-        directory.profile(key)?.broker.and_then(|name| directory.brokers.all().get(name.index()));
-    Some(name.map(|name| name.to_string()))
+fn inbound(
+    incident: &Incident,
+    assignment: &Assignment,
+    facility: &FacilityId,
+    channel: Channel,
+    now: DateTime<Utc>,
+) -> Result<Notice> {
+    let state = match assignment.state {
+        _ if assignment.destination.as_ref() != Some(facility) => "redirected",
+        _ if assignment.destination_at.is_some() => "arrived",
+        State::Transporting => "inbound",
+        ended => ended.as_str(),
+    };
+    let (id, unit) = (incident.id.as_str(), assignment.unit.as_str());
+    let data = Inbound {
+        id,
+        drill: incident.drill,
+        unit,
+        service: &assignment.service,
+        state,
+        priority: incident.details.priority,
+        nature: incident.details.nature.as_deref(),
+        due_at: assignment.destination_due_at.filter(|_| state == "inbound"),
+    };
+    Ok(Notice {
+        channel,
+        key: None,
+        recipient: facility.to_string(),
+        broker: None,
+        kind: "hailer.inbound",
+        subject: format!("{id}/{unit}"),
+        version: incident.version.into(),
+        time: now,
+        expires: now + LIFETIME,
+        data: serde_json::from_value(serde_json::to_value(data)?)?,
+    })
 }

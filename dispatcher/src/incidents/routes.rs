@@ -1,7 +1,10 @@
 //! Incidents over HTTP.
 
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use axum::http::StatusCode;
+use chrono::{DateTime, Utc};
 use hailer_core::fitness::{Action, Rating};
 use hailer_core::{IncidentId, SubscriberId};
 use serde::{Deserialize, Serialize};
@@ -11,10 +14,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::details::{IncidentChange, NewIncident};
+use super::facilities::{self, FacilityId};
 use super::incident::{Explanation, Incident, IncidentState};
-use super::{Incidents, store, territory, traffic, units};
+use super::{Incidents, responses, shifts, store, territory, traffic, units};
 use crate::platform::access::{Caller, Right};
-use crate::platform::http::{ETag, IfMatch, Json, Paging, Path, Query};
+use crate::platform::http::{Body, ETag, IfMatch, Json, Paging, Path, Query};
 use crate::platform::problem::Result;
 
 pub(crate) fn routes() -> OpenApiRouter<Incidents> {
@@ -28,9 +32,13 @@ pub(crate) fn routes() -> OpenApiRouter<Incidents> {
         .routes(routes!(close_incident))
         .routes(routes!(answer_for_unit))
         .routes(routes!(assign_unit))
+        .routes(routes!(divert_unit))
         .routes(routes!(release_unit))
         .routes(routes!(rate_unit))
         .merge(units::routes())
+        .merge(shifts::routes())
+        .merge(facilities::routes())
+        .merge(responses::routes())
         .merge(traffic::routes())
 }
 
@@ -119,12 +127,7 @@ async fn get_incident(
     caller: Caller,
     Path(id): Path<IncidentId>,
 ) -> Answer {
-    let incident = store::get(&incidents.db, &id).await;
-    let offered = |found: &Incident| found.assignments.iter().any(|a| caller.is(a.unit.as_str()));
-    if !incident.as_ref().map_or_else(|problem| problem.is_transient(), offered) {
-        caller.needs(Right::Watch)?;
-    }
-    tagged(&incidents, &caller, incident?).await
+    tagged(&incidents, &caller, super::get_for(&incidents, &caller, &id).await?).await
 }
 
 /// Change an incident, and tell its units again
@@ -181,7 +184,7 @@ async fn list_candidates(
     caller.needs(Right::Watch)?;
     let incident = store::get(&incidents.db, &id).await?;
     let choices =
-        super::with_context(&incidents, |context| Ok(context.candidates(&incident))).await?;
+        super::with_roads(&incidents, |context| Ok(context.candidates(&incident))).await?;
     Ok(Json(Rankings { choices: territory::limit_choices(&incidents, &caller, choices).await? }))
 }
 
@@ -221,22 +224,58 @@ async fn close_incident(
     tagged(&incidents, &caller, super::close(&incidents, &caller, &id, &if_match).await?).await
 }
 
+#[derive(Default, Deserialize, ToSchema)]
+struct AnswerDetails {
+    /// When it really happened.
+    at: Option<DateTime<Utc>>,
+    /// The facility, with `transport` or `arrive-destination`.
+    #[schema(value_type = Option<String>)]
+    destination: Option<FacilityId>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    others: BTreeMap<String, serde::de::IgnoredAny>,
+}
+
 /// Give a unit's answer
 #[utoipa::path(post, path = "/v1/incidents/{id}/units/{unit}/{answer}", tag = "incidents",
     params(("id" = String, Path), ("unit" = String, Path), ("answer" = inline(Action), Path), IfMatch),
+    request_body = Option<AnswerDetails>,
     responses((status = 200, body = Incident, headers(("ETag" = String)))))]
 async fn answer_for_unit(
     State(incidents): State<Incidents>,
     caller: Caller,
-    Path((id, unit, answer)): Path<(IncidentId, SubscriberId, Action)>,
+    Path((id, unit, action)): Path<(IncidentId, SubscriberId, Action)>,
+    if_match: IfMatch,
+    Body(body): Body,
+) -> Answer {
+    // Terminals have always been free to send any body, so what is not understood only gets a warning.
+    let text = hailer_formats::text::decode(&body);
+    let is_object = text.trim_start().starts_with('{');
+    let AnswerDetails { at, destination, others } =
+        if is_object { hailer_formats::json::read(&body)? } else { AnswerDetails::default() };
+    let answer = super::Answer { action, at, destination };
+    let mut incident = super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?;
+    incident
+        .warnings
+        .extend(others.keys().map(|name| format!("{name}: an answer has no such field")));
+    if !is_object && !text.trim().is_empty() {
+        incident.warnings.push("the body is not a JSON object, and was not read".into());
+    }
+    tagged(&incidents, &caller, incident).await
+}
+
+/// Take a unit that has not arrived from its present incident to this one, and refill that one
+#[utoipa::path(post, path = "/v1/incidents/{id}/units/{unit}/divert", tag = "incidents",
+    params(("id" = String, Path), ("unit" = String, Path), IfMatch),
+    responses((status = 200, body = Incident, headers(("ETag" = String)))))]
+async fn divert_unit(
+    State(incidents): State<Incidents>,
+    caller: Caller,
+    Path((id, unit)): Path<(IncidentId, SubscriberId)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(
-        &incidents,
-        &caller,
-        super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?,
-    )
-    .await
+    tagged(&incidents, &caller, super::divert(&incidents, &caller, &id, &if_match, &unit).await?)
+        .await
 }
 
 /// Offer the job to a unit by hand

@@ -1,15 +1,16 @@
 //! Reading and writing incidents.
 
 use chrono::{DateTime, Utc};
-use hailer_core::{IncidentId, Span};
+use hailer_core::{IncidentId, Key, Span};
 use serde_json::Value;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor};
 
 use super::Incidents;
 use super::details::Details;
+use super::diversion::EnRoute;
 use super::edit::IncidentEdit;
-use super::incident::{Assignment, Incident, IncidentState, Proposal};
+use super::incident::{Assignment, Diversion, Incident, IncidentState, Proposal};
 use crate::delivery::notices::last_dispatch_sql;
 use crate::platform::http::IfMatch;
 use crate::platform::problem::{Problem, Result};
@@ -23,14 +24,23 @@ macro_rules! withdrawn {
     };
 }
 
-/// The keys of incidents with an assignment that has timed out by `$1`, or is withdrawn.
+/// The keys of incidents with an assignment that has timed out by `$now`, is withdrawn, or is an
+/// offer that no consumer took.
 macro_rules! expiring_offers {
-    () => {
+    ($now:literal) => {
         concat!(
             "SELECT incident FROM assignments a
-             WHERE active AND (state = 'offered' AND answer_by <= $1 OR ",
+             WHERE active AND (state = 'offered' AND answer_by <= ",
+            $now,
+            " OR ",
             withdrawn!(),
-            ")"
+            "
+                 OR state = 'offered' AND NOT waits AND (
+                     SELECT delivery IN ('unrouted', 'refused')
+                     FROM incidents i, LATERAL (",
+            last_dispatch_sql!("a.unit", "i.id"),
+            ") told
+                     WHERE i.key = a.incident))"
         )
     };
 }
@@ -44,7 +54,8 @@ macro_rules! select {
                      FROM assignments a LEFT JOIN LATERAL (", last_dispatch_sql!("a.unit", "i.id"), ") told ON true
                      WHERE incident = i.key
                  ) a
-             ) AS assignments FROM incidents i ",
+             ) AS assignments,
+             (SELECT diversions FROM suggested_diversions WHERE incident = i.key) FROM incidents i ",
             $($rest),+
         ))
     };
@@ -62,6 +73,7 @@ struct Row {
     closed_at: Option<DateTime<Utc>>,
     proposals: Option<Json<Vec<Proposal>>>,
     assignments: Option<Json<Vec<Assignment>>>,
+    diversions: Option<Json<Vec<Diversion>>>,
 }
 
 impl Row {
@@ -79,7 +91,13 @@ impl Row {
             assignments: self.assignments.unwrap_or_default().0,
             proposals: self.proposals.unwrap_or_default().0,
             shortfall: Default::default(),
+            diversions: self.diversions.unwrap_or_default().0,
+            warnings: Vec::new(),
         };
+        // An earlier release knew no other source.
+        for timed in incident.assignments.iter_mut().filter(|it| it.eta_s.is_some()) {
+            timed.eta_source.get_or_insert_default();
+        }
         incident.count_shortfall();
         Ok(incident)
     }
@@ -137,20 +155,59 @@ pub(super) async fn page(
 }
 
 /// The incidents, other than those `loaded`, that have a timed-out or withdrawn assignment, a
-/// proposal to refresh, or a shortfall in one of the `ready` services.
+/// proposal or suggestion to refresh, or a shortfall in one of the `ready` services. A shortfall in
+/// one that is `diverting` counts too, if the incident is more urgent than `least_urgent`.
 pub(super) async fn waiting(
     db: &mut PgConnection,
     now: DateTime<Utc>,
     ready: Vec<String>,
+    (diverting, least_urgent): (&[String], i32),
     loaded: Vec<i64>,
 ) -> Result<Vec<Incident>> {
     let query = select!(
         "WHERE key <> ALL($3) AND key = ANY(ARRAY(",
-        expiring_offers!(),
-        " UNION SELECT key FROM incidents
-                WHERE short <> '{}' AND (short && $2 OR proposals IS NOT NULL)))"
+        expiring_offers!("$1"),
+        " UNION SELECT incident FROM suggested_diversions
+          UNION SELECT key FROM incidents
+                WHERE short <> '{}' AND (short && $2 OR proposals IS NOT NULL
+                    OR short && $4 AND (details ->> 'priority')::int < $5)))"
     );
-    incidents(query.bind(now).bind(ready).bind(loaded).fetch_all(db).await?)
+    incidents(
+        query
+            .bind(now)
+            .bind(ready)
+            .bind(loaded)
+            .bind(diverting)
+            .bind(least_urgent)
+            .fetch_all(db)
+            .await?,
+    )
+}
+
+/// The units of these services that are on their way to live incidents.
+pub(super) async fn en_route(db: &mut PgConnection, services: &[String]) -> Result<Vec<EnRoute>> {
+    if services.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as(
+        "SELECT unit_key, i.id AS incident, (details ->> 'priority')::int AS priority
+         FROM assignments a JOIN incidents i ON i.key = a.incident
+         WHERE active AND NOT a.drill AND state IN ('offered', 'accepted') AND service = ANY($1)",
+    );
+    Ok(query.bind(services).fetch_all(db).await?)
+}
+
+/// The live incident, other than those `loaded`, that holds this unit.
+pub(super) async fn holding(
+    db: &mut PgConnection,
+    unit: Key,
+    loaded: Vec<i64>,
+) -> Result<Option<Incident>> {
+    let query = select!(
+        "WHERE key <> ALL($2) AND key = (SELECT incident FROM assignments WHERE unit_key = $1 AND active AND NOT drill)"
+    );
+    let row: Option<Row> = query.bind(unit.0.cast_signed()).bind(loaded).fetch_optional(db).await?;
+    row.map(Row::incident).transpose()
 }
 
 /// Whether more than `count` incidents are short of units.
@@ -164,10 +221,9 @@ pub(super) async fn pending_work(db: impl PgExecutor<'_>) -> sqlx::Result<(bool,
     sqlx::query_as(concat!(
         "SELECT EXISTS (SELECT FROM incidents WHERE short <> '{}')
                 OR EXISTS (SELECT FROM alert_needs)
-                OR EXISTS (SELECT FROM assignments a
-                           WHERE active AND (state = 'offered' AND answer_by <= now() OR ",
-        withdrawn!(),
-        ")), (SELECT extract(epoch FROM min(answer_by) - now())::float8 FROM assignments
+                OR EXISTS (SELECT FROM suggested_diversions) OR EXISTS (",
+        expiring_offers!("now()"),
+        "), (SELECT extract(epoch FROM min(answer_by) - now())::float8 FROM assignments
               WHERE active AND state = 'offered')"
     ))
     .fetch_one(db)
@@ -186,7 +242,7 @@ pub(super) async fn insert(
     let row: Option<Row> = sqlx::query_as(
         "INSERT INTO incidents (id, request, details, drill, alert, opened_at)
          VALUES ($1, $2::json, $2::json, $3, $4, $5) ON CONFLICT (id) DO NOTHING
-         RETURNING *, NULL::json AS assignments",
+         RETURNING *, NULL::json AS assignments, NULL::json AS diversions",
     )
     .bind(id.as_str())
     .bind(serde_json::to_string(details)?)
@@ -223,9 +279,11 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
         let assignment = &incident.assignments[number];
         let mut row = serde_json::to_value(assignment)?;
         (row["number"], row["unit_key"]) = (number.into(), assignment.unit_key.into());
+        row["waits"] = assignment.waits.into();
         Ok(row)
     });
     let proposals = Some(&incident.proposals).filter(|proposals| !proposals.is_empty());
+    let diversions = Some(&incident.diversions).filter(|diversions| !diversions.is_empty());
     sqlx::query(
         "WITH revised AS (
              UPDATE incidents SET details = $2::json, version = $3, closed_at = $4, short = $5,
@@ -233,17 +291,30 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
              WHERE key = $1
          ), explained AS (
              INSERT INTO choices (incident, choice) SELECT $1, json_array_elements($7::json)
+         ), unsuggested AS (
+             DELETE FROM suggested_diversions WHERE incident = $1 AND $10::json IS NULL
+         ), suggested AS (
+             INSERT INTO suggested_diversions SELECT $1, $10::json WHERE $10::json IS NOT NULL
+             ON CONFLICT (incident) DO UPDATE SET diversions = excluded.diversions
          )
          INSERT INTO assignments (incident, drill, number, unit_key, unit, service, state, fitness,
-             eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating)
+             eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
+             eta_source, waits, diverted_from, diverted_to, transport_at, destination,
+             destination_due_at, destination_at)
          SELECT $1, $8, number, unit_key, unit, service, state, fitness,
-             eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating
+             eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
+             eta_source, waits, diverted_from, diverted_to, transport_at, destination,
+             destination_due_at, destination_at
          FROM jsonb_populate_recordset(NULL::assignments, $9)
          ON CONFLICT (incident, number) DO UPDATE SET service = excluded.service,
              state = excluded.state, fitness = excluded.fitness, eta_s = excluded.eta_s,
              offered_at = excluded.offered_at, answer_by = excluded.answer_by,
              accepted_at = excluded.accepted_at, arrived_at = excluded.arrived_at,
-             ended_at = excluded.ended_at, rating = excluded.rating",
+             ended_at = excluded.ended_at, rating = excluded.rating,
+             eta_source = excluded.eta_source, waits = excluded.waits,
+             diverted_from = excluded.diverted_from, diverted_to = excluded.diverted_to,
+             transport_at = excluded.transport_at, destination = excluded.destination,
+             destination_due_at = excluded.destination_due_at, destination_at = excluded.destination_at",
     )
     .bind(incident.key)
     .bind(serde_json::to_string(&incident.details)?)
@@ -254,6 +325,7 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
     .bind(serde_json::to_string(&edit.choices)?)
     .bind(incident.drill)
     .bind(changed_assignments.collect::<Result<Value>>()?)
+    .bind(diversions.map(serde_json::to_string).transpose()?)
     .execute(db)
     .await?;
     Ok(())

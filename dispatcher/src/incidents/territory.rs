@@ -36,12 +36,19 @@ pub(super) async fn limit_incident(
 ) -> Result<()> {
     let (assigned, proposed) = (incident.assignments.iter(), incident.proposals.iter());
     let units = assigned.map(|it| &it.unit).chain(proposed.map(|it| &it.unit));
+    let units = units.chain(incident.diversions.iter().map(|it| &it.unit));
     let hidden = outside(incidents, caller, units.map(SubscriberId::as_str).collect()).await?;
     for one in incident.assignments.iter_mut().filter(|it| hidden.contains(it.unit.as_str())) {
         (one.eta_s, one.fitness) = (None, None);
     }
     for one in incident.proposals.iter_mut().filter(|it| hidden.contains(it.unit.as_str())) {
         (one.eta_s, one.fitness) = (incidents.services.get(&one.service).max_eta.secs_f64(), 0.0);
+    }
+    incident.diversions.retain(|it| !hidden.contains(it.unit.as_str()));
+    for one in &mut incident.diversions {
+        one.sooner_s = one
+            .sooner_s
+            .filter(|_| one.in_place_of.as_ref().is_some_and(|it| !hidden.contains(it.as_str())));
     }
     Ok(())
 }

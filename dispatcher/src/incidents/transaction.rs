@@ -1,6 +1,11 @@
 //! Changes to incidents happen one at a time, under a lock that all dispatchers share. Its holder
 //! knows exactly which units are free, so the fittest are sent and none is sent twice.
+//!
+//! Nobody waits for the router under that lock. A transaction that lacked road times is undone and
+//! finishes with `None`, and its caller begins again with the same [`RoadTimes`].
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -8,11 +13,13 @@ use tokio::sync::MutexGuard;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::FleetCache;
+use super::diversion::EnRoute;
 use super::edit::{DispatchContext, IncidentEdit};
 use super::incident::Incident;
+use super::roads::RoadTimes;
 use super::{Incidents, from_alerts, messages, store};
 use crate::platform::db::{self, Transaction};
-use crate::platform::problem::Result;
+use crate::platform::problem::{Problem, Result};
 use crate::platform::signals::Signal;
 use crate::platform::tasks::{Task, TaskOptions, Tasks};
 use crate::{delivery, registry};
@@ -29,6 +36,7 @@ const LONG_QUEUE: i64 = 50;
 
 pub(super) struct IncidentTransaction<'a> {
     incidents: &'a Incidents,
+    roads: &'a RoadTimes,
     pub cache: MutexGuard<'a, FleetCache>,
     pub tx: Transaction,
     /// By the database's clock, on which all dispatchers agree.
@@ -36,7 +44,8 @@ pub(super) struct IncidentTransaction<'a> {
 }
 
 impl<'a> IncidentTransaction<'a> {
-    pub async fn begin(incidents: &'a Incidents) -> Result<Self> {
+    pub async fn begin(incidents: &'a Incidents, roads: &'a RoadTimes) -> Result<Self> {
+        roads.fetch_lacking().await;
         // The cache is updated before the shared lock is taken, so that other dispatchers do not
         // wait for that.
         let mut cache = incidents.fleet().await?;
@@ -52,36 +61,40 @@ impl<'a> IncidentTransaction<'a> {
             Result::<_>::Ok((tx, now))
         })
         .await?;
-        Ok(Self { incidents, cache, tx, now })
+        Ok(Self { incidents, roads, cache, tx, now })
     }
 
     pub fn context(&mut self) -> DispatchContext<'_> {
         DispatchContext {
             cache: &mut self.cache,
             services: &self.incidents.services,
+            roads: self.roads,
             now: self.now,
         }
     }
 
     /// Commits `edit`, and returns its incident as it now is.
-    pub async fn finish(self, edit: IncidentEdit) -> Result<Incident> {
-        Ok(self.dispatch_and_commit(vec![edit]).await?.swap_remove(0).incident)
+    pub async fn finish(self, edit: IncidentEdit) -> Result<Option<Incident>> {
+        Ok(self
+            .dispatch_and_commit(vec![edit])
+            .await?
+            .map(|mut edits| edits.swap_remove(0).incident))
     }
 
     /// The same for a unit's answer, of which hundreds may come at once. Behind a long queue it is
     /// only recorded, and the watchdog then hands out all the units that have come free in one go.
-    pub async fn finish_answer(mut self, mut edit: IncidentEdit) -> Result<Incident> {
+    pub async fn finish_answer(mut self, mut edit: IncidentEdit) -> Result<Option<Incident>> {
         if !store::more_are_short_than(&mut self.tx, LONG_QUEUE).await? {
             return self.finish(edit).await;
         }
-        edit.incident.count_shortfall();
+        edit.settle(&mut self.context());
         self.save(&mut edit).await?;
         let (signals, frees_a_unit) = (&self.incidents.signals, edit.frees_a_unit());
         self.commit(std::slice::from_ref(&edit)).await?;
         if frees_a_unit {
             signals.announce(DUE);
         }
-        Ok(edit.incident)
+        Ok(Some(edit.incident))
     }
 
     /// Times out offers, fills shortfalls and commits. Free units go to the most urgent waiting
@@ -90,38 +103,96 @@ impl<'a> IncidentTransaction<'a> {
     async fn dispatch_and_commit(
         mut self,
         mut edits: Vec<IncidentEdit>,
-    ) -> Result<Vec<IncidentEdit>> {
-        let mut last_ready = None;
-        loop {
-            edits.iter_mut().for_each(|edit| edit.time_out_offers(&mut self.context()));
-            let ready: Vec<String> = self.cache.fleet.ready_services().map(String::from).collect();
-            if last_ready.replace(ready.clone()).as_ref() == Some(&ready) {
-                break;
-            }
-            let loaded = edits.iter().map(|edit| edit.incident.key).collect();
-            let waiting = store::waiting(&mut self.tx, self.now, ready, loaded).await?;
-            edits.extend(waiting.into_iter().map(IncidentEdit::from));
+    ) -> Result<Option<Vec<IncidentEdit>>> {
+        for index in 0..edits.len() {
+            self.divert(&mut edits, index).await?;
+        }
+        let mut en_route = self.load_waiting(&mut edits).await?;
+        let place = |edits: &[IncidentEdit], index: usize| {
+            let incident = &edits[index].incident;
+            (incident.drill, incident.details.priority, incident.key, index)
+        };
+        let mut queue = BTreeSet::from_iter((0..edits.len()).map(|index| place(&edits, index)));
+        let mut served = Vec::new();
+        while let Some((.., index)) = queue.pop_first() {
+            edits[index].fill_shortfall(&mut self.context(), &mut en_route);
+            // One that loses a unit is less urgent, so its turn is still to come.
+            let loaded = edits.len();
+            self.divert(&mut edits, index).await?;
+            queue.extend((loaded..edits.len()).map(|index| place(&edits, index)));
+            edits[index].settle(&mut self.context());
+            served.push(index);
+        }
+        if self.roads.is_lacking() {
+            self.tx.rollback().await?;
+            return Ok(None);
         }
 
-        let mut queue: Vec<&mut IncidentEdit> = edits.iter_mut().collect();
-        queue.sort_by_key(|IncidentEdit { incident, .. }| {
-            (incident.drill, incident.details.priority, incident.key)
+        // A diverted unit must hear of its stand-down before its new assignment.
+        served.sort_by_key(|&index| {
+            Reverse(edits[index].has_given_up_a_unit().then(|| place(&edits, index)))
         });
-        for edit in queue {
-            edit.fill_shortfall(&mut self.context());
-            edit.incident.count_shortfall();
-            if edit.is_changed() {
-                self.save(edit).await?;
+        for index in served {
+            if edits[index].is_changed() {
+                self.save(&mut edits[index]).await?;
             }
         }
         self.commit(&edits).await?;
-        Ok(edits)
+        Ok(Some(edits))
+    }
+
+    /// Adds the incidents that something can be done for, with their offers timed out. Returns the
+    /// units that might be diverted.
+    async fn load_waiting(&mut self, edits: &mut Vec<IncidentEdit>) -> Result<Vec<EnRoute>> {
+        let diverting = &self.incidents.diverting;
+        let mut en_route = store::en_route(&mut self.tx, diverting).await?;
+        let mut last_ready = None;
+        loop {
+            edits.iter_mut().for_each(|edit| edit.time_out_offers(&mut self.context()));
+            if !diverting.is_empty() {
+                en_route = EnRoute::with_edits(en_route, edits);
+            }
+            let ready: Vec<String> = self.cache.fleet.ready_services().map(String::from).collect();
+            if last_ready.replace(ready.clone()).as_ref() == Some(&ready) {
+                return Ok(en_route);
+            }
+            let least_urgent = en_route.iter().map(|unit| unit.priority).max().unwrap_or(0);
+            let waiting = store::waiting(
+                &mut self.tx,
+                self.now,
+                ready,
+                (diverting, least_urgent),
+                keys(edits),
+            );
+            edits.extend(waiting.await?.into_iter().map(IncidentEdit::from));
+        }
+    }
+
+    /// Gives the incident at `index` the units that it is taking, and adds those that lose them.
+    async fn divert(&mut self, edits: &mut Vec<IncidentEdit>, index: usize) -> Result<()> {
+        for taking in std::mem::take(&mut edits[index].taking) {
+            let stored = store::holding(&mut self.tx, taking.key, keys(edits)).await?;
+            edits.extend(stored.map(IncidentEdit::from));
+            let has_it = |edit: &IncidentEdit| {
+                !edit.incident.drill && edit.incident.holding(taking.key).is_some()
+            };
+            let (to, from) = match edits.iter().position(has_it) {
+                Some(other) => {
+                    let [to, from] =
+                        edits.get_disjoint_mut([index, other]).map_err(Problem::internal)?;
+                    (to, Some(from))
+                }
+                None => (&mut edits[index], None),
+            };
+            to.take(&mut self.context(), &taking, from)?;
+        }
+        Ok(())
     }
 
     async fn commit(mut self, edits: &[IncidentEdit]) -> Result<()> {
         self.cache.save(&mut self.tx).await?;
         self.tx.commit().await?;
-        if edits.iter().any(|edit| !edit.to_notify.is_empty()) {
+        if edits.iter().any(IncidentEdit::has_messages) {
             self.incidents.signals.announce(delivery::WORK);
         }
         Ok(())
@@ -129,13 +200,17 @@ impl<'a> IncidentTransaction<'a> {
 
     /// The one place where an assignment's state is written.
     async fn save(&mut self, edit: &mut IncidentEdit) -> Result<()> {
-        if edit.revised || !edit.to_notify.is_empty() {
+        if edit.revised || edit.has_messages() {
             edit.incident.version += 1;
         }
         store::update(&mut self.tx, edit).await?;
         messages::record_events(self.incidents, &mut self.tx, edit, self.now).await?;
         messages::enqueue(self.incidents, &mut self.tx, edit, self.now).await
     }
+}
+
+fn keys(edits: &[IncidentEdit]) -> Vec<i64> {
+    edits.iter().map(|edit| edit.incident.key).collect()
 }
 
 /// Times out offers, and fills shortfalls as units come on duty or within reach. It relies only on
@@ -152,17 +227,26 @@ impl Task for Watchdog {
 
 impl Incidents {
     pub fn start(&self, tasks: &Tasks) {
-        let options = TaskOptions::named("incidents").wake_on(DUE).wake_on(registry::CHANGED);
+        let options = TaskOptions::named("incidents")
+            .wake_on(DUE)
+            .wake_on(registry::CHANGED)
+            .wake_on(delivery::UNDELIVERED);
         let incidents = self.clone();
         tasks.supervise(options.min_pause(MIN_PAUSE), move || Watchdog(incidents.clone()));
+        self.router.iter().for_each(|router| router.start(tasks));
     }
 }
 
 /// Handles all queued requests and waiting incidents in one transaction.
 pub(super) async fn process_pending(incidents: &Incidents) -> Result<()> {
-    let mut transaction = IncidentTransaction::begin(incidents).await?;
-    let edits = from_alerts::apply_pending(&mut transaction).await?;
-    transaction.dispatch_and_commit(edits).await.map(drop)
+    let roads = incidents.road_times();
+    loop {
+        let mut transaction = IncidentTransaction::begin(incidents, &roads).await?;
+        let edits = from_alerts::apply_pending(&mut transaction).await?;
+        if transaction.dispatch_and_commit(edits).await?.is_some() {
+            return Ok(());
+        }
+    }
 }
 
 /// Handles any pending work, and returns how long to wait.

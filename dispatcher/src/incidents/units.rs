@@ -2,18 +2,16 @@
 
 use axum::extract::State;
 use chrono::{DateTime, Utc};
-use hailer_core::fitness::{Mode, Unit};
+use hailer_core::fitness::{Divert, Mode, Unit};
 use hailer_core::{Key, Point, SubscriberId};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::edit::DispatchContext;
 use super::{Incidents, territory, with_context};
-use crate::platform::access::{Caller, Right, audit};
-use crate::platform::db;
+use crate::platform::access::{Caller, Right};
 use crate::platform::http::{Json, Paging, Path, Query};
 use crate::platform::problem::{Problem, Result};
 use crate::registry;
@@ -22,7 +20,6 @@ pub(super) fn routes() -> OpenApiRouter<Incidents> {
     OpenApiRouter::new()
         .routes(routes!(list_units))
         .routes(routes!(get_unit))
-        .routes(routes!(set_duty))
         .routes(routes!(list_services))
 }
 
@@ -32,13 +29,15 @@ pub(super) fn may_speak_for(caller: &Caller, unit: &SubscriberId) -> Result<()> 
 }
 
 #[derive(Serialize, ToSchema)]
-struct UnitStatus {
+pub(super) struct UnitStatus {
     #[schema(value_type = String)]
-    id: SubscriberId,
+    pub id: SubscriberId,
     service: String,
     capabilities: Vec<String>,
     on_duty: bool,
-    /// The state of its assignment, or else `off-duty`, `unlocated`, `stale` or `free`.
+    /// It has gone off duty during a call, which takes effect when it clears.
+    off_duty_on_clearing: bool,
+    /// The state of its assignment, or else `off-duty`, `unreachable`, `unlocated`, `stale` or `free`.
     state: String,
     /// The incident that holds it.
     incident: Option<String>,
@@ -64,6 +63,7 @@ impl UnitJob {
         let rules = context.services.get(&unit.service);
         let idle = match unit.place() {
             _ if !unit.on_duty => "off-duty",
+            _ if !unit.reachable => "unreachable",
             None => "unlocated",
             Some(_) if unit.is_stale(rules, context.now) => "stale",
             Some(_) => "free",
@@ -74,6 +74,8 @@ impl UnitJob {
             service: unit.service.clone(),
             capabilities: unit.capabilities.clone(),
             on_duty: unit.on_duty,
+            off_duty_on_clearing: !unit.on_duty
+                && self.state.as_ref().is_some_and(|state| state != "offered"),
             state: self.state.unwrap_or_else(|| idle.into()),
             incident: self.incident,
             at: unit.place().filter(|_| is_working),
@@ -94,32 +96,37 @@ async fn jobs(incidents: &Incidents, keys: &[i32]) -> Result<Vec<UnitJob>> {
     Ok(query.bind(keys).fetch_all(&incidents.db).await?)
 }
 
-async fn hide_places(
+/// These units, in their order.
+pub(super) async fn statuses(
     incidents: &Incidents,
     caller: &Caller,
-    units: &mut [UnitStatus],
-) -> Result<()> {
+    keys: &[i32],
+) -> Result<Vec<UnitStatus>> {
+    let rows = jobs(incidents, keys).await?;
+    let units = with_context(incidents, |context| {
+        Ok(rows.into_iter().filter_map(|row| row.status(context)).collect())
+    });
+    let mut units: Vec<UnitStatus> = units.await?;
     let ids = units.iter().map(|unit| unit.id.as_str()).collect();
     let hidden = territory::outside(incidents, caller, ids).await?;
     for unit in units.iter_mut().filter(|unit| hidden.contains(unit.id.as_str())) {
         (unit.at, unit.seen_at) = (None, None);
     }
-    Ok(())
+    Ok(units)
 }
 
-async fn status(
+pub(super) async fn status(
     incidents: &Incidents,
     caller: &Caller,
     id: &SubscriberId,
 ) -> Result<Json<UnitStatus>> {
     let keys = registry::units::keys(&incidents.db, std::slice::from_ref(id)).await?;
-    let row = jobs(incidents, &Vec::from_iter(keys.iter().map(|(key, _)| key.0.cast_signed())))
+    let keys = Vec::from_iter(keys.iter().map(|(key, _)| key.0.cast_signed()));
+    statuses(incidents, caller, &keys)
         .await?
-        .pop();
-    let mut status =
-        with_context(incidents, |context| Ok(row.and_then(|row| row.status(context)))).await?;
-    hide_places(incidents, caller, status.as_mut_slice()).await?;
-    status.map(Json).ok_or_else(|| Problem::unknown("unit", id))
+        .pop()
+        .map(Json)
+        .ok_or_else(|| Problem::unknown("unit", id))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -151,12 +158,8 @@ async fn list_units(
     let (service, after) = (service.as_deref(), paging.after_text());
     let mut page = registry::units::page(&incidents.db, service, after, paging.fetch()?).await?;
     let next = paging.trim(&mut page, |(_, id)| id.clone());
-    let rows = jobs(&incidents, &Vec::from_iter(page.into_iter().map(|(key, _)| key))).await?;
-    let units = with_context(&incidents, |context| {
-        Ok(rows.into_iter().filter_map(|r| r.status(context)).collect())
-    });
-    let mut units: Vec<UnitStatus> = units.await?;
-    hide_places(&incidents, &caller, &mut units).await?;
+    let keys = Vec::from_iter(page.into_iter().map(|(key, _)| key));
+    let units = statuses(&incidents, &caller, &keys).await?;
     Ok(Json(Units { units, next }))
 }
 
@@ -172,39 +175,11 @@ async fn get_unit(
     status(&incidents, &caller, &id).await
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Duty {
-    on_duty: bool,
-}
-
-/// Put a unit on or off duty
-#[utoipa::path(put, path = "/v1/units/{id}/duty", tag = "units", params(("id" = String, Path)),
-    request_body = Duty, responses((status = 200, body = UnitStatus)))]
-async fn set_duty(
-    State(incidents): State<Incidents>,
-    caller: Caller,
-    Path(id): Path<SubscriberId>,
-    Json(Duty { on_duty }): Json<Duty>,
-) -> Result<Json<UnitStatus>> {
-    may_speak_for(&caller, &id)?;
-    if caller.drills_only {
-        caller.needs_to_send(false)?;
-    }
-    let mut tx = db::begin(&incidents.db).await?;
-    if registry::units::set_duty(&mut tx, &id, on_duty).await? {
-        let detail = json!({"on_duty": on_duty});
-        audit::record(&mut *tx, &caller, "unit.duty", id.as_str(), detail).await?;
-    }
-    tx.commit().await?;
-    incidents.signals.announce(registry::CHANGED);
-    status(&incidents, &caller, &id).await
-}
-
 #[derive(Serialize, ToSchema)]
 struct ServiceSummary {
     name: String,
     mode: Mode,
+    divert: Divert,
     timeout_s: f64,
     max_eta_s: f64,
 }
@@ -225,7 +200,13 @@ async fn list_services(
     let summary = |name: &str| {
         let rules = incidents.services.get(name);
         let (timeout_s, max_eta_s) = (rules.timeout.secs_f64(), rules.max_eta.secs_f64());
-        ServiceSummary { name: name.into(), mode: rules.mode, timeout_s, max_eta_s }
+        ServiceSummary {
+            name: name.into(),
+            mode: rules.mode,
+            divert: rules.divert,
+            timeout_s,
+            max_eta_s,
+        }
     };
     let services = with_context(&incidents, |s| {
         Ok(s.cache.services(&incidents).into_iter().map(summary).collect())

@@ -113,6 +113,13 @@ impl Directory {
         self.pages.get(page)?.as_ref()?.ids[slot].as_ref()
     }
 
+    /// A subscriber's own broker, if they have one. The outer `None` means that there is no such
+    /// subscriber.
+    pub fn own_broker(&self, key: Key) -> Option<Option<&str>> {
+        let name = self.profile(key)?.broker.and_then(|name| self.brokers.all().get(name.index()));
+        Some(name.map(|name| &**name))
+    }
+
     #[inline]
     pub fn profile(&self, key: Key) -> Option<Profile> {
         let (page, slot) = place(key);

@@ -310,7 +310,9 @@ const POSITIONS: Table = Table {
         let accuracy = row.try_get_unchecked::<Option<f32>, _>(4)?.filter(|metres| *metres >= 0.0);
         let accuracy = accuracy.map(|metres| Distance::from_metres(metres.into()));
         let at = row.try_get_unchecked(3)?;
-        contents.set_fix(key, point(row, 1)?.map(|point| Fix::new(point, at, accuracy)));
+        // Plain SQL may have written what a device sends when it has no fix.
+        let point = point(row, 1)?.filter(|point| (point.lat(), point.lon()) != (0.0, 0.0));
+        contents.set_fix(key, point.map(|point| Fix::new(point, at, accuracy)));
         Ok(())
     },
     remove: |contents, key| contents.set_fix(key, None),

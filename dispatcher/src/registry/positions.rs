@@ -1,5 +1,7 @@
 //! Reports of where subscribers are.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use hailer_core::{Point, SubscriberId};
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,15 @@ const MAX_REPORTS: usize = hailer_formats::positions::MOST;
 const BULK: usize = 100;
 /// How far ahead a device's clock may be. Such a fix is dated now, so later ones still replace it.
 pub(crate) const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::seconds(30);
+/// A fix this old comes of a wrong clock. GPS's week number rolls over after nearly twenty years.
+const MAX_AGE: TimeDelta = TimeDelta::days(3653);
+/// How far a fix may be from the last, beyond what an airliner covers meanwhile, and be believed at
+/// once. One with no time of its own may have waited in a queue, and so gets much more.
+const JUMP_M: f64 = 25_000.0;
+const UNTIMED_JUMP_M: f64 = 500_000.0;
+/// Of several fixes of one subscriber in a request, so many of the last are judged in turn: enough
+/// for a good one, a jump, and the one that agrees with it.
+const JUDGED: usize = 3;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -75,28 +86,75 @@ pub(crate) async fn store(
     if valid.len() > BULK {
         registry.priority.wait_for_alerts().await;
     }
-    let reports = || valid.iter().map(|(_, report)| report);
+    for round in rounds(&valid, now).iter().rev().filter(|round| !round.is_empty()) {
+        rejected.extend(write(registry, round, now).await?);
+    }
+    registry.signals.announce(CHANGED);
+    rejected.sort_by_key(|rejected| rejected.index);
+    Ok(PositionsStored { accepted: total - rejected.len(), rejected })
+}
+
+/// A report, and its place in the request.
+type Numbered = (usize, PositionReport);
+
+/// The reports by how many later ones their subscriber has. The last round has all the earlier ones.
+fn rounds(reports: &[Numbered], now: DateTime<Utc>) -> [Vec<&Numbered>; JUDGED] {
+    let mut in_time = Vec::from_iter(reports);
+    in_time.sort_by_key(|(_, report)| report.at.map_or(now, |at| at.min(now)));
+    let mut later: HashMap<&SubscriberId, usize> = HashMap::with_capacity(reports.len());
+    let mut rounds: [Vec<&Numbered>; JUDGED] = Default::default();
+    for numbered in in_time.into_iter().rev() {
+        let count = later.entry(&numbered.1.id).or_default();
+        rounds[(*count).min(JUDGED - 1)].push(numbered);
+        *count += 1;
+    }
+    rounds
+}
+
+/// Stores each subscriber's first report, unless it is older than the stored fix or a jump from it.
+async fn write(
+    registry: &Registry,
+    round: &[&Numbered],
+    now: DateTime<Utc>,
+) -> Result<Vec<RejectedPosition>> {
+    let reports = || round.iter().map(|(_, report)| report);
     // Rows are written in order of key, so that two requests cannot deadlock.
-    let unknown: Vec<i64> = sqlx::query_scalar(
+    let faulty: Vec<(i64, bool)> = sqlx::query_as(
         "WITH reports AS MATERIALIZED (
              SELECT (SELECT key FROM subscribers WHERE id = r.id COLLATE \"C\"),
                     lat, lon, at, accuracy_m, n
              FROM unnest($1::text[], $2::float8[], $3::float8[], $4::timestamptz[], $5::real[])
                  WITH ORDINALITY AS r (id, lat, lon, at, accuracy_m, n)),
+         latest AS MATERIALIZED (
+             SELECT DISTINCT ON (key) * FROM reports WHERE key IS NOT NULL ORDER BY key, n),
          stored AS (
              INSERT INTO positions AS kept (key, lat, lon, at, accuracy_m)
-             SELECT DISTINCT ON (key) key, lat, lon, at, accuracy_m FROM reports
-             WHERE key IS NOT NULL ORDER BY key, at DESC, n DESC
+             SELECT key, lat, lon, at, accuracy_m FROM latest
              ON CONFLICT (key) DO UPDATE SET lat = excluded.lat, lon = excluded.lon,
-                 at = excluded.at, accuracy_m = excluded.accuracy_m
-             WHERE excluded.at >= kept.at)
-         SELECT n - 1 FROM reports WHERE key IS NULL",
+                 at = excluded.at, accuracy_m = excluded.accuracy_m,
+                 doubted_lat = NULL, doubted_lon = NULL, doubted_at = NULL
+             WHERE excluded.at >= kept.at AND (
+                 NOT is_jump(kept.lat, kept.lon, kept.at, excluded.lat, excluded.lon, excluded.at,
+                             CASE WHEN excluded.at = $6 THEN $8 ELSE $7 END)
+                 OR excluded.at > kept.doubted_at AND NOT is_jump(kept.doubted_lat, kept.doubted_lon,
+                     kept.doubted_at, excluded.lat, excluded.lon, excluded.at, $7))
+             RETURNING key),
+         doubted AS (
+             UPDATE positions kept SET doubted_lat = new.lat, doubted_lon = new.lon, doubted_at = new.at
+             FROM latest new
+             WHERE new.key = kept.key AND new.at >= greatest(kept.at, kept.doubted_at)
+                 AND kept.key = ANY(ARRAY(SELECT key FROM latest EXCEPT SELECT key FROM stored))
+             RETURNING n)
+         SELECT n - 1, false FROM reports WHERE key IS NULL UNION ALL SELECT n - 1, true FROM doubted",
     )
     .bind(reports().map(|report| report.id.as_str()).collect::<Vec<_>>())
     .bind(reports().map(|report| report.lat).collect::<Vec<_>>())
     .bind(reports().map(|report| report.lon).collect::<Vec<_>>())
     .bind(reports().map(|report| report.at.map_or(now, |at| at.min(now))).collect::<Vec<_>>())
     .bind(reports().map(|report| report.accuracy_m).collect::<Vec<_>>())
+    .bind(now)
+    .bind(JUMP_M)
+    .bind(UNTIMED_JUMP_M)
     .fetch_all(&registry.db)
     .await
     .map_err(|error| match error.as_database_error() {
@@ -105,14 +163,25 @@ pub(crate) async fn store(
         }
         _ => error.into(),
     })?;
-    registry.signals.announce(CHANGED);
+    let rejection = |(n, is_doubted): (i64, bool)| {
+        let (index, report) = round.get(n as usize)?;
+        let reason = match is_doubted {
+            true => "it is too far from the last fix for the time between them, and is doubted until another agrees".into(),
+            false => format!("id: there is no subscriber `{}`", report.id),
+        };
+        Some(RejectedPosition { index: *index, reason })
+    };
+    Ok(faulty.into_iter().filter_map(rejection).collect())
+}
 
-    for (index, report) in unknown.into_iter().filter_map(|n| valid.get(n as usize)) {
-        let reason = format!("id: there is no subscriber `{}`", report.id);
-        rejected.push(RejectedPosition { index: *index, reason });
-    }
-    rejected.sort_by_key(|rejected| rejected.index);
-    Ok(PositionsStored { accepted: total - rejected.len(), rejected })
+/// Why a fix cannot have been taken `at` this time, if it cannot.
+pub(super) fn clock_fault(at: DateTime<Utc>, now: DateTime<Utc>) -> Option<String> {
+    let fault = match at {
+        _ if at > now + MAX_CLOCK_SKEW => "is in the future",
+        _ if at < now - MAX_AGE => "is over ten years ago",
+        _ => return None,
+    };
+    Some(format!("{} {fault}; check the device's clock", at.to_rfc3339()))
 }
 
 fn check(
@@ -124,11 +193,11 @@ fn check(
         return Err("id: this token reports only its own subscriber's position".into());
     }
     Point::new(report.lat, report.lon).map_err(|error| error.to_string())?;
-    match report.at {
-        Some(at) if at > now + MAX_CLOCK_SKEW => {
-            Err(format!("at: {} is in the future; check the device's clock", at.to_rfc3339()))
+    match report.at.and_then(|at| clock_fault(at, now)) {
+        Some(fault) => Err(format!("at: {fault}")),
+        _ if (report.lat, report.lon) == (0.0, 0.0) => {
+            Err("0,0 is what a device sends when it has no fix".into())
         }
-        Some(at) if at < DateTime::UNIX_EPOCH => Err("at: is before 1970".into()),
         _ if report.accuracy_m.is_some_and(|metres| !(0.0..=2e7).contains(&metres)) => {
             Err("accuracy_m: must be from 0 to 20000000".into())
         }

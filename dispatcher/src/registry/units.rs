@@ -101,15 +101,47 @@ pub(crate) async fn page(
     Ok(query.bind(after).bind(service.map(fold_name)).bind(limit).fetch_all(db).await?)
 }
 
-/// Returns whether that changed anything. Announce [`CHANGED`](super::CHANGED) after the commit.
+/// With `others_off`, the other units of the services of those that go `on` go off. Returns the key,
+/// id and duty of each that has changed. Announce [`CHANGED`](super::CHANGED) after the commit.
 pub(crate) async fn set_duty(
     db: &mut PgConnection,
-    id: &SubscriberId,
-    on_duty: bool,
-) -> Result<bool> {
-    let update = sqlx::query(
-        "UPDATE subscribers SET on_duty = $2
-         WHERE id = $1 AND service IS NOT NULL AND coalesce(on_duty, true) <> $2",
+    on: &[SubscriberId],
+    off: &[SubscriberId],
+    others_off: bool,
+) -> Result<Vec<(i32, String, bool)>> {
+    // Two shifts at once must not leave both on duty, or neither.
+    let lock =
+        "SELECT pg_advisory_xact_lock(hashtext('duty'), hashtext(current_schema())) WHERE $1";
+    sqlx::query(lock).bind(on.len() + off.len() > 1 || others_off).execute(&mut *db).await?;
+    let update = sqlx::query_as(
+        "UPDATE subscribers SET on_duty = id = ANY($1)
+         WHERE service IS NOT NULL AND coalesce(on_duty, true) <> (id = ANY($1))
+             AND id = ANY($1 || $2 || ARRAY(
+                 SELECT id::text FROM subscribers WHERE $3 AND service IS NOT NULL AND lower(trim(service)) IN (
+                     SELECT lower(trim(service)) FROM subscribers WHERE id = ANY($1))))
+         RETURNING key, id, on_duty",
     );
-    Ok(update.bind(id.as_str()).bind(on_duty).execute(db).await?.rows_affected() > 0)
+    let [on, off] = [on, off].map(|ids| Vec::from_iter(ids.iter().map(SubscriberId::as_str)));
+    Ok(update.bind(on).bind(off).bind(others_off).fetch_all(db).await?)
+}
+
+/// What `hailer check` needs to know of a unit.
+#[derive(sqlx::FromRow)]
+pub(crate) struct Stationed {
+    pub id: String,
+    pub broker: Option<String>,
+    pub home_lat: Option<f64>,
+    pub home_lon: Option<f64>,
+}
+
+/// Every unit, by id. There are none in a database that has no tables yet.
+pub(crate) async fn stationed(db: &mut PgConnection) -> sqlx::Result<Vec<Stationed>> {
+    if !sqlx::query_scalar::<_, bool>("SELECT to_regclass('subscribers') IS NOT NULL")
+        .fetch_one(&mut *db)
+        .await?
+    {
+        return Ok(Vec::new());
+    }
+    let query = "SELECT id, broker, home_lat, home_lon FROM subscribers WHERE service IS NOT NULL ORDER BY id";
+    sqlx::query_as(query).fetch_all(db).await
 }

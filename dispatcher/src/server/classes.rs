@@ -40,6 +40,7 @@ fn of_read(path: &str, is_search: bool) -> Class {
         "/v1/roster" | "/v1/alerts/{id}/report" => Class::Download,
         "/v1/subscribers" if is_search => Class::Report,
         "/v1/density"
+        | "/v1/reports/responses"
         | "/v1/messages/{id}"
         | "/v1/alerts/{id}/unreached"
         | "/v1/alerts/{id}/recipients/{subscriber}" => Class::Report,
@@ -54,8 +55,9 @@ fn of_change(path: &str) -> Class {
     match path {
         "/v1/alerts/preview" | "/v1/alerts/{id}/preview" => Class::Preview,
         "/v1/incidents/preview" => Class::Lookup,
-        "/v1/roster" | "/v1/places" => Class::Import,
+        "/v1/roster" | "/v1/places" | "/v1/facilities" => Class::Import,
         "/v1/receipts" | "/v1/events" => Class::Intake,
+        "/v1/shifts" | "/v1/facilities/{id}" => Class::Dispatch,
         _ if path.starts_with("/v1/alerts") => Class::Warning,
         _ if path.starts_with("/v1/incidents") || path.starts_with("/v1/units") => Class::Dispatch,
         _ => Class::Change,

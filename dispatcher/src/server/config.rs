@@ -18,12 +18,14 @@ use crate::delivery::signing::{Signer, SigningConfig};
 use crate::delivery::standing_test::StandingTestConfig;
 use crate::delivery::{Outlets, Traffic};
 use crate::events::config::{EventsConfig, RuleConfig, Sections, Setup, ZoneConfig};
+use crate::incidents::roads::{RoadsConfig, Router};
 use crate::ingest::cap::CapConfig;
 use crate::ingest::feeds::{self, FeedConfig};
 use crate::ingest::inlets::{self, InletConfig};
 use crate::platform::db::{self, DatabaseConfig};
 use crate::platform::expand;
 use crate::platform::http::HttpConfig;
+use crate::platform::metrics::Metrics;
 use crate::sharing::PositionsConfig;
 
 /// The name of the broker that runs inside the process when none is configured.
@@ -39,6 +41,7 @@ pub struct Config {
     pub(crate) tiers: TierSettings,
     pub(crate) hazards: BTreeMap<String, HazardSettings>,
     pub(crate) services: BTreeMap<String, ServiceSettings>,
+    pub(crate) roads: Option<RoadsConfig>,
     pub(crate) events: Option<EventsConfig>,
     pub(crate) zones: BTreeMap<String, ZoneConfig>,
     pub(crate) rules: BTreeMap<String, RuleConfig>,
@@ -140,6 +143,11 @@ impl Config {
         Ok(Services::new(&self.services, self.tiers.position_max_age)?)
     }
 
+    /// Whether a dispatcher with this configuration has a broker of this name.
+    pub(crate) fn has_broker(&self, name: &str) -> bool {
+        self.brokers.contains_key(name) || self.brokers.is_empty() && name == EMBEDDED
+    }
+
     /// Any of the three sections turns events on.
     pub(crate) fn has_events(&self) -> bool {
         self.events.is_some() || !self.rules.is_empty() || !self.zones.is_empty()
@@ -170,6 +178,7 @@ impl Config {
 
     fn check(&self) -> anyhow::Result<()> {
         self.services()?;
+        Router::new(self.roads.as_ref(), &Metrics::default())?;
         self.alerts.check()?;
         self.cap.table(&self.hazards()?)?;
         feeds::check_settings(&self.feeds, &Vec::from_iter(self.brokers.keys().cloned()))?;
@@ -219,6 +228,8 @@ mod tests {
                 format!("{broker}include_contact = ['email']\nneeds_contact = 'sms'"),
                 ["brokers.city", "include_contact"],
             ),
+            ("[roads]\nurl = 'localhost:5000'".to_owned(), ["roads.url", "http://"]),
+            ("[roads]\nurl = 'http://a'\ndeadline = '1 min'".to_owned(), ["roads.deadline", "3 s"]),
             ("[http]\nlisten = '${HAILER_UNSET}'".to_owned(), ["http.listen", "HAILER_UNSET"]),
         ] {
             let message = error_of(&text);

@@ -7,6 +7,7 @@ use crate::alerts::{self, Alerts, Phrases};
 use crate::delivery::Lanes;
 use crate::events::{self, Events, MaybeEvents};
 use crate::incidents::Incidents;
+use crate::incidents::roads::Router;
 use crate::ingest::cap::CapIntake;
 use crate::ingest::feeds::{self, Feeds};
 use crate::ingest::inlets::{self, Inlets};
@@ -50,7 +51,13 @@ impl Features {
                 (registry, lanes)
             }
         };
-        let incidents = Incidents::new(&platform, &registry.mirror, &lanes, config.services()?);
+        let router = Router::new(config.roads.as_ref(), &platform.metrics)?;
+        let incidents = Incidents::new(
+            &platform,
+            (&registry.mirror, &lanes),
+            (config.services()?, router, config.alerts.keep),
+            running.map(|old| &old.incidents),
+        );
         let alerts = Alerts::new(
             &platform,
             &config.alerts,

@@ -20,6 +20,8 @@ use super::{Config, Features};
 use crate::alerts;
 use crate::delivery::health::{self, BrokerHealth};
 use crate::delivery::standing_test::{self, StandingTest};
+use crate::incidents::responses;
+use crate::incidents::roads::RouterHealth;
 use crate::ingest::feeds::health::{FeedHealth, of_feeds};
 use crate::platform::access::{Caller, Right, tokens};
 use crate::platform::db;
@@ -38,6 +40,7 @@ struct Monitor {
     reloads: Reloads,
     configuration_applied: Gauge,
     task_up: Family<Labels, Gauge>,
+    responses: responses::Gauges,
 }
 
 pub(super) fn routes(features: &Features, config: &Config, reloads: &Reloads) -> OpenApiRouter {
@@ -56,6 +59,8 @@ pub(super) fn routes(features: &Features, config: &Config, reloads: &Reloads) ->
         configuration_applied: registry
             .add("configuration_applied", "Whether the last reload was applied whole"),
         task_up: registry.add("task_up", "Whether a background task is working"),
+        responses: registry
+            .add("response_seconds", "The stages of responses to the last 24 hours' calls"),
     };
     OpenApiRouter::new()
         .routes(routes!(healthz))
@@ -99,14 +104,22 @@ async fn readyz(State(monitor): State<Arc<Monitor>>) -> Result<Json<Value>> {
 #[utoipa::path(get, path = "/metrics", tag = "status",
     responses((status = 200, content_type = "application/openmetrics-text", body = String)))]
 async fn metrics(State(monitor): State<Arc<Monitor>>) -> Result<impl IntoResponse> {
-    let Features { platform, registry, lanes, alerts, .. } = &monitor.features;
+    let Features { platform, registry, lanes, alerts, incidents, .. } = &monitor.features;
     // The other metrics must work while the database is unavailable, when they are needed most.
     let reading = tokio::time::timeout(Duration::from_secs(2), async {
         lanes.measure().await?;
         monitor.tokens_expiring.set(tokens::count_expiring(&platform.db).await?);
         alerts::count_held(alerts).await.map(|held| monitor.held.set(held))
     });
-    monitor.database_up.set(matches!(reading.await, Ok(Ok(_))).into());
+    let responses = tokio::time::timeout(
+        Duration::from_secs(2),
+        responses::measure(incidents, &monitor.responses),
+    );
+    let (read, measured) = tokio::join!(reading, responses);
+    monitor.database_up.set(matches!(read, Ok(Ok(_))).into());
+    if !matches!(measured, Ok(Ok(()))) {
+        monitor.responses.clear();
+    }
     monitor.subscribers.set(registry.mirror.read().population.len() as i64);
     monitor.configuration_applied.set(monitor.reloads.status().is_whole().into());
     for task in platform.tasks.health() {
@@ -129,6 +142,9 @@ struct Status {
     brokers: Vec<BrokerHealth>,
     standing_tests: Vec<StandingTest>,
     feeds: Vec<FeedHealth>,
+    /// The router. Null if none is configured.
+    #[schema(required)]
+    roads: Option<RouterHealth>,
     /// The background tasks of the dispatcher that answers.
     tasks: Vec<TaskHealth>,
     configuration: ConfigurationStatus,
@@ -157,6 +173,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
         brokers,
         standing_tests,
         feeds,
+        roads: monitor.features.incidents.router.as_ref().map(|router| router.health()),
         tasks,
         configuration: monitor.reloads.status(),
     }))

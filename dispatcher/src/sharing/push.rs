@@ -221,7 +221,7 @@ impl Consumer {
     fn notice(&self, kind: &'static str, subject: &str, data: Value, now: DateTime<Utc>) -> Notice {
         Notice {
             channel: Channel::Event,
-            key: Key(self.key.cast_unsigned()),
+            key: Some(Key(self.key.cast_unsigned())),
             recipient: self.id.clone(),
             broker: self.broker.clone(),
             kind,

@@ -5,12 +5,12 @@ use hailer_core::language;
 
 use crate::error::excerpt;
 use crate::table::cell::{is_number, without_fraction};
-use crate::table::fold;
+use crate::table::{Column, Row, fold};
 
 const MAX_TEXT_BYTES: usize = 320;
 const MAX_NAMES: usize = 32;
 
-pub(super) fn text(cell: &str) -> Result<String, String> {
+pub(crate) fn text(cell: &str) -> Result<String, String> {
     if cell.len() > MAX_TEXT_BYTES {
         return Err(format!("longer than {MAX_TEXT_BYTES} bytes"));
     }
@@ -47,7 +47,17 @@ pub(super) fn language(cell: &str) -> Result<String, String> {
     language::normalise(cell).map_err(|error| error.to_string())
 }
 
-pub(super) fn yes_or_no(cell: &str) -> Result<bool, String> {
+/// A cell as `parse` reads it, with the field's name in any error.
+pub(crate) fn read<T>(
+    row: Row,
+    column: Option<Column>,
+    field: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    row.get(column).map(parse).transpose().map_err(|cause| format!("{field}: {cause}"))
+}
+
+pub(crate) fn yes_or_no(cell: &str) -> Result<bool, String> {
     match fold(without_fraction(cell)).as_str() {
         "true" | "t" | "yes" | "y" | "1" | "on" | "onduty" => Ok(true),
         "false" | "f" | "no" | "n" | "0" | "off" | "offduty" => Ok(false),
@@ -56,7 +66,7 @@ pub(super) fn yes_or_no(cell: &str) -> Result<bool, String> {
 }
 
 /// Names with `;`, `,` or `|` between them, or a JSON array.
-pub(super) fn list(cell: &str) -> Result<Vec<String>, String> {
+pub(crate) fn list(cell: &str) -> Result<Vec<String>, String> {
     let too_many = || format!("more than {MAX_NAMES} names");
     // A name takes far more memory than its separator, so a long list is not even split.
     if cell.matches([';', ',', '|']).nth(MAX_NAMES * MAX_TEXT_BYTES).is_some() {

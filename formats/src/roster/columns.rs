@@ -2,6 +2,7 @@
 
 use hailer_core::SubscriberId;
 
+use super::cells::read;
 use super::details::{self, DetailColumns};
 use super::{Entry, cells, preferences};
 use crate::Error;
@@ -136,29 +137,29 @@ impl Columns {
         entry.home = row.point(self.home).map_err(|cause| format!("home: {cause}"))?;
         entry.position = row.point(self.position).map_err(|cause| format!("position: {cause}"))?;
         if entry.position.is_some() {
-            entry.position_at = read(row, self.position_at, &POSITION_AT, cells::time)?;
-            entry.accuracy_m = read(row, self.accuracy, &ACCURACY, cells::metres)?;
+            entry.position_at = read(row, self.position_at, POSITION_AT.name, cells::time)?;
+            entry.accuracy_m = read(row, self.accuracy, ACCURACY.name, cells::metres)?;
         }
         let postal_code = |text: &str| cells::postal_code(text, self.postal_is_zip);
-        entry.postal_code = read(row, self.postal_code, &POSTAL_CODE, postal_code)?;
+        entry.postal_code = read(row, self.postal_code, POSTAL_CODE.name, postal_code)?;
         if entry.home.is_none() && entry.postal_code.is_none() {
             entry.community =
-                read(row, self.community, &COMMUNITY, |name| match row.get(self.state) {
+                read(row, self.community, COMMUNITY.name, |name| match row.get(self.state) {
                     Some(state) => cells::text(&format!("{name}, {state}")),
                     None => cells::text(name),
                 })?;
         }
-        entry.language = read(row, self.language, &LANGUAGE, cells::language)?;
-        entry.broker = read(row, self.broker, &BROKER, cells::text)?;
-        entry.sms = read(row, self.sms, &SMS, cells::phone)?;
-        entry.email = read(row, self.email, &EMAIL, cells::text)?;
-        entry.service = read(row, self.service, &SERVICE, cells::text)?;
-        entry.on_duty = read(row, self.on_duty, &ON_DUTY, cells::yes_or_no)?;
-        entry.capabilities = read(row, self.capabilities, &CAPABILITIES, cells::list)?;
-        entry.scopes = read(row, self.scopes, &SCOPES, preferences::scopes)?;
+        entry.language = read(row, self.language, LANGUAGE.name, cells::language)?;
+        entry.broker = read(row, self.broker, BROKER.name, cells::text)?;
+        entry.sms = read(row, self.sms, SMS.name, cells::phone)?;
+        entry.email = read(row, self.email, EMAIL.name, cells::text)?;
+        entry.service = read(row, self.service, SERVICE.name, cells::text)?;
+        entry.on_duty = read(row, self.on_duty, ON_DUTY.name, cells::yes_or_no)?;
+        entry.capabilities = read(row, self.capabilities, CAPABILITIES.name, cells::list)?;
+        entry.scopes = read(row, self.scopes, SCOPES.name, preferences::scopes)?;
         entry.subscriptions =
-            read(row, self.subscriptions, &SUBSCRIPTIONS, preferences::subscriptions)?;
-        entry.privacy = read(row, self.privacy, &PRIVACY, preferences::privacy)?;
+            read(row, self.subscriptions, SUBSCRIPTIONS.name, preferences::subscriptions)?;
+        entry.privacy = read(row, self.privacy, PRIVACY.name, preferences::privacy)?;
         self.details.fill(row, &mut entry);
         Ok(entry)
     }
@@ -183,13 +184,4 @@ impl Columns {
         }
         layout
     }
-}
-
-fn read<T>(
-    row: Row,
-    column: Option<Column>,
-    field: &Field,
-    parse: impl Fn(&str) -> Result<T, String>,
-) -> Result<Option<T>, String> {
-    row.get(column).map(parse).transpose().map_err(|cause| format!("{}: {cause}", field.name))
 }

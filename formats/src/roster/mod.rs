@@ -1,6 +1,6 @@
 //! Rosters: reading one as an agency keeps it, and writing one that reads back the same.
 
-mod cells;
+pub(crate) mod cells;
 mod columns;
 mod details;
 mod export;

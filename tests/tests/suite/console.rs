@@ -45,7 +45,7 @@ fn tiers(heard: &[Heard]) -> BTreeMap<&str, &str> {
 
 #[tokio::test]
 async fn a_sender_draws_an_area_warns_it_cancels_and_sends_a_unit() {
-    let patient = "[services.ambulance]\ntimeout = \"1 h\"";
+    let patient = "[services.ambulance]\nwait_if_undelivered = true\ntimeout = \"1 h\"";
     let Site { hailer, channel, database } =
         &Site::with(Channel::new(Kind::RabbitMq), patient).await;
     // The area is drawn from 0 to 6 miles north of the centre, and reaches 30 miles beyond that.
@@ -122,7 +122,7 @@ async fn a_correction_keeps_the_zones_and_undoes_nobodys_change() {
 
 #[tokio::test]
 async fn a_role_sees_only_what_it_may_do() {
-    let config = "[alerts]\napprove_above = 1\n[services.ambulance]\ntimeout = \"1 h\"";
+    let config = "[alerts]\napprove_above = 1\n[services.ambulance]\nwait_if_undelivered = true\ntimeout = \"1 h\"";
     let Site { hailer, channel, database } = &Site::with(Channel::new(Kind::Nats), config).await;
     database.add_town([3, 0, 0]).await;
     add_ambulance(hailer, "medic-1", 1.0).await;

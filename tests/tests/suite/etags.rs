@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use crate::subscriptions::token;
 
-const CONFIG: &str =
-    "[events]\n[positions]\non_broker = true\n[services.ambulance]\ntimeout = '1 h'\n";
+const CONFIG: &str = "[events]\n[positions]\non_broker = true\n[services.ambulance]\nwait_if_undelivered = true\ntimeout = '1 h'\n";
 const ANN: &str = "/v1/subscribers/ann";
 const INCIDENT: &str = "/v1/incidents/i";
 

@@ -18,6 +18,7 @@ pub(super) async fn answering_at_once(run: &ScaleRun<'_>) -> Result<()> {
     let patient = toml::toml! {
         [ambulance]
         timeout = "1 h"
+        wait_if_undelivered = true
     };
     // A drill keeps no unit busy, so these incidents are not drills.
     let change = |config: &mut toml::Table| {

@@ -13,12 +13,13 @@ use crate::delivery::envelope::{Addressees, Envelope, Heading};
 use crate::delivery::{Channel, Outlet};
 use crate::platform::trace::Trace;
 
-pub(crate) const KINDS: [&str; 8] = [
+pub(crate) const KINDS: [&str; 9] = [
     "hailer.alert",
     "hailer.update",
     "hailer.cancel",
     "hailer.assignment",
     "hailer.stand-down",
+    "hailer.inbound",
     "hailer.event",
     "hailer.position",
     "hailer.position-ended",
@@ -74,7 +75,12 @@ fn fields_of(kind: &str, words: &str) -> [Value; 3] {
                    "state": if kind == "hailer.assignment" { "offered" } else { "released" },
                    "needs": {"ambulance": 1}, "drill": false}),
             json!({"nature": words, "address": "12 Creek Road"}),
-            json!({"notes": words, "capabilities": ["als"]}),
+            json!({"notes": words, "capabilities": ["als"], "received_at": TIME, "diverted_from": "call-16", "diverted_to": "call-18"}),
+        ],
+        "hailer.inbound" => [
+            json!({"id": "call-17", "unit": "medic-12", "service": "ambulance", "state": "inbound", "priority": 1, "drill": false}),
+            json!({"nature": words, "due_at": TIME}),
+            json!({}),
         ],
         "hailer.event" => [
             json!({"id": "reading-9", "topic": "river/level", "source": "gauge-3", "time": TIME, "importance": "normal"}),
@@ -108,6 +114,7 @@ impl Sample {
         let (channel, subject) = match kind {
             _ if is_alert(kind) => (Channel::Alert(Tier::High), "flood-0412"),
             "hailer.assignment" | "hailer.stand-down" => (Channel::Dispatch, "call-17"),
+            "hailer.inbound" => (Channel::Dispatch, "call-17/medic-12"),
             "hailer.event" => (Channel::Event, "9"),
             _ => (Channel::Event, "positions/medic-12"),
         };

@@ -1,12 +1,13 @@
 //! Units' answers on an inlet.
 
+use chrono::{DateTime, Utc};
 use hailer_core::fitness::Action;
 use hailer_core::{IncidentId, SubscriberId};
 use serde::Deserialize;
 
 use super::Inlets;
 use super::consume::Payload;
-use crate::incidents;
+use crate::incidents::{self, facilities::FacilityId};
 use crate::platform::access::Caller;
 use crate::platform::http::IfMatch;
 use crate::platform::problem::{Problem, Result};
@@ -17,6 +18,8 @@ struct Answer {
     incident: IncidentId,
     unit: Option<SubscriberId>,
     answer: Action,
+    at: Option<DateTime<Utc>>,
+    destination: Option<FacilityId>,
 }
 
 pub(super) async fn handle(
@@ -24,9 +27,31 @@ pub(super) async fn handle(
     caller: &Caller,
     (body, sender): Payload<'_>,
 ) -> Result<()> {
-    let Answer { incident, unit, answer } = hailer_formats::json::read(body)?;
+    let Answer { incident, unit, answer: action, at, destination } =
+        hailer_formats::json::read(body)?;
     let unit = sender.or(unit).ok_or_else(|| Problem::invalid("unit", "this field is required"))?;
-    incidents::answer(&inlets.incidents, caller, &incident, &IfMatch::default(), &unit, answer)
-        .await
-        .map(drop)
+    let (incident, unit) = (&incident, &unit);
+    let give = |destination: Option<FacilityId>| async move {
+        let answer = incidents::Answer { action, at, destination };
+        let found = incidents::answer(
+            &inlets.incidents,
+            caller,
+            incident,
+            &IfMatch::default(),
+            unit,
+            answer,
+        )
+        .await?;
+        for warning in found.warnings {
+            tracing::warn!(?unit, ?incident, "an answer was taken, but {warning:?}");
+        }
+        Result::<()>::Ok(())
+    };
+    match give(destination).await {
+        // The crew hears of no refusal, so the rest of its answer is taken before it is set aside.
+        Err(problem) if problem.field.as_deref() == Some("destination") => {
+            give(None).await.and(Err(problem))
+        }
+        other => other,
+    }
 }

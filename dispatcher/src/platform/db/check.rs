@@ -27,6 +27,12 @@ pub(crate) async fn run(config: &DatabaseConfig, connections: u32) -> anyhow::Re
     Ok(format!("Postgres {version} at {host} accepted the connection, and {tables}"))
 }
 
+/// A connection to the configured database, for a look at what it holds.
+pub(crate) async fn connect(config: &DatabaseConfig) -> anyhow::Result<PgConnection> {
+    let hosts = hosts::read(config, config.url.as_deref().context("none is configured")?)?;
+    Ok(primary::find(&hosts, config.schema.as_deref(), None, TIMEOUT).await?.1)
+}
+
 /// Says what `serve` would do to the tables.
 async fn try_tables(
     connection: &mut PgConnection,

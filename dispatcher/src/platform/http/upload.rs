@@ -80,9 +80,26 @@ pub(crate) struct ImportQuery {
     pub sync: bool,
     /// Places only: the scheme of the file's codes, such as `FIPS`.
     pub scheme: Option<String>,
+    /// Rosters only: the service of each row that gives none, which makes it a unit.
+    pub service: Option<String>,
 }
 
 impl ImportQuery {
+    /// Refuses the options that are for other files than `these`.
+    pub fn takes_only(&self, these: &str, own: &[&str]) -> Result<()> {
+        let given = [
+            ("sync", self.sync, "rosters"),
+            ("service", self.service.is_some(), "rosters"),
+            ("scheme", self.scheme.is_some(), "places"),
+        ];
+        match given.into_iter().find(|(name, is_given, _)| *is_given && !own.contains(name)) {
+            Some((name, _, those)) => {
+                Err(Problem::invalid(name, format!("is for {those}, not {these}")))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn options(&self) -> Result<Options> {
         Ok(Options::new(&self.column)?.sheet(self.sheet.clone()))
     }
@@ -101,6 +118,7 @@ impl<S: Send + Sync> FromRequestParts<S> for ImportQuery {
                 "column" => query.column.push(value),
                 "sheet" => query.sheet = Some(value),
                 "scheme" => query.scheme = Some(value),
+                "service" => query.service = Some(value),
                 "dry_run" => query.dry_run = flag()?,
                 "sync" => query.sync = flag()?,
                 _ => return Err(Problem::invalid(name, "is not an option of an import")),

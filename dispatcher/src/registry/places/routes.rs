@@ -28,9 +28,7 @@ async fn import_places(
     query: ImportQuery,
     file: Upload,
 ) -> Result<Json<PlacesImported>> {
-    if query.sync {
-        return Err(Problem::invalid("sync", "is for rosters, not places"));
-    }
+    query.takes_only("places", &["scheme"])?;
     Ok(Json(import::import(&registry, &caller, query, file).await?))
 }
 

@@ -30,6 +30,13 @@ pub(super) async fn import(
     file: impl Read + Send + 'static,
 ) -> Result<RosterImported> {
     caller.needs(Right::Manage)?;
+    if query
+        .service
+        .as_ref()
+        .is_some_and(|name| !(1..=320).contains(&name.trim().len()) || name.contains('\0'))
+    {
+        return Err(Problem::invalid("service", "a name has 1 to 320 bytes"));
+    }
     let mut reading = BackgroundReader::start(registry, file, query.options()?).await?;
     let mut db = begin_exclusive(registry).await?;
     let last_key = sqlx::query_scalar("SELECT max(key) FROM subscribers");
@@ -42,7 +49,10 @@ pub(super) async fn import(
         not_units: 0,
     };
     import.erased.refresh(&mut db).await?;
-    while let Some(batch) = reading.next().await {
+    while let Some(mut batch) = reading.next().await {
+        for entry in batch.entries.iter_mut().filter(|entry| entry.service.is_none()) {
+            entry.service.clone_from(&query.service);
+        }
         import.report.reject(batch.rejected);
         import.store(&mut db, batch.entries).await?;
     }

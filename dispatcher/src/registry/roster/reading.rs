@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use crate::platform::problem::Result;
-use crate::registry::positions::MAX_CLOCK_SKEW;
+use crate::registry::positions::clock_fault;
 use crate::registry::{Registry, scopes};
 
 /// About six batches are in memory at once, at over a kilobyte for each row.
@@ -89,8 +89,8 @@ fn check(mut entry: Entry, registry: &Registry, now: DateTime<Utc>) -> Result<En
             .map_err(|cause| reject(&cause.to_string()))?;
     }
     if let Some(at) = entry.position_at {
-        if !(DateTime::UNIX_EPOCH..=now + MAX_CLOCK_SKEW).contains(&at) {
-            return Err(reject("position_at: is in the future, or before 1970"));
+        if let Some(fault) = clock_fault(at, now) {
+            return Err(reject(&format!("position_at: {fault}")));
         }
         // Postgres keeps microseconds, and a repeat must compare equal to what it kept.
         entry.position_at = DateTime::from_timestamp_micros(at.min(now).timestamp_micros());

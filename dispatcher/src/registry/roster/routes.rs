@@ -11,7 +11,7 @@ use super::report::RosterImported;
 use super::{export, import};
 use crate::platform::access::Caller;
 use crate::platform::http::{ImportQuery, Json, Upload};
-use crate::platform::problem::{Problem, Result};
+use crate::platform::problem::Result;
 use crate::registry::Registry;
 
 pub(crate) fn routes() -> OpenApiRouter<Registry> {
@@ -28,9 +28,7 @@ async fn import_roster(
     query: ImportQuery,
     file: Upload,
 ) -> Result<Json<RosterImported>> {
-    if query.scheme.is_some() {
-        return Err(Problem::invalid("scheme", "is for places, not rosters"));
-    }
+    query.takes_only("rosters", &["sync", "service"])?;
     Ok(Json(import::import(&registry, &caller, &query, file).await?))
 }
 

@@ -11,7 +11,8 @@ use super::*;
 async fn race(units: usize, incidents: usize) -> (Vec<String>, u64) {
     let miles: Vec<f64> = (0..units).map(|n| n as f64 * 0.1).collect();
     let site = site(&miles).await;
-    let config = site.channel.section("city") + "[services.ambulance]\ntimeout = \"1 h\"";
+    let config = site.channel.section("city")
+        + "[services.ambulance]\nwait_if_undelivered = true\ntimeout = \"1 h\"";
     let second = Hailer::start(&site.database, &config).await;
     let dispatchers: [&Api; 2] = [&site.hailer, &second];
     join_all((0..incidents).map(|n| open(dispatchers[n % 2], incident(&format!("i{n}"), 1)))).await;

@@ -1,10 +1,16 @@
 //! Sending units to incidents.
 
 mod choosing;
+mod diversion;
 mod doors;
+mod facilities;
 mod faults;
 mod life;
+mod positions;
 mod queue;
+mod roads;
+mod times;
+mod undelivered;
 
 use hailer_tests::{Api, Channel, Kind, Reply, Site, north_of_centre};
 use serde_json::{Value, json};
@@ -21,10 +27,12 @@ async fn add_unit(api: &Api, id: &str, miles: f64, unit: Value) {
 }
 
 /// A site with ambulances `m1`, `m2` and so on, each so many miles north of the centre. They have
-/// an hour to answer, unless `ambulance` (the lines of their settings) says otherwise.
+/// an hour to answer, unless `ambulance` (the lines of their settings) says otherwise, and an offer
+/// stands although no consumer takes it.
 async fn site_on(kind: Kind, miles: &[f64], ambulance: &str) -> Site {
     let patient = if ambulance.contains("timeout") { "" } else { "timeout = \"1 h\"" };
-    let config = format!("[services.ambulance]\n{patient}\n{ambulance}\n");
+    let config =
+        format!("[services.ambulance]\nwait_if_undelivered = true\n{patient}\n{ambulance}\n");
     let site = Site::with(Channel::new(kind), &config).await;
     for (number, &miles) in (1..).zip(miles) {
         add_unit(&site.hailer, &format!("m{number}"), miles, json!({"service": "ambulance"})).await;
@@ -51,6 +59,15 @@ async fn open(api: &Api, incident: Value) -> Value {
 
 async fn act(api: &Api, incident: &str, unit: &str, action: &str) -> Reply {
     api.post(&format!("/v1/incidents/{incident}/units/{unit}/{action}"), &json!({})).await
+}
+
+async fn answer(api: &Api, incident: &str, unit: &str, action: &str, body: Value) -> Reply {
+    api.post(&format!("/v1/incidents/{incident}/units/{unit}/{action}"), &body).await
+}
+
+/// A call of this priority for one ambulance, so many miles north of the centre.
+fn call(id: &str, priority: u8, miles: f64) -> Value {
+    with(incident(id, 1), json!({"priority": priority, "at": north(miles)}))
 }
 
 /// `field` of each item of a list, as text.

@@ -1,0 +1,243 @@
+//! Taking a unit that is on its way to one incident for a more urgent one.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+
+use hailer_core::fitness::{Candidate, Choice, Divert, Mode, Reason, State};
+use hailer_core::{Key, SubscriberId};
+
+use super::choosing::ineligible;
+use super::edit::{DispatchContext, IncidentEdit};
+use super::incident::{Diversion, Explanation, How, Incident};
+use crate::platform::problem::{Problem, Result};
+
+/// How many units beyond those that could be used are timed by road.
+const RUNNERS_UP: usize = 4;
+
+/// A unit that has been sent to a live incident, and has not arrived.
+#[derive(sqlx::FromRow)]
+pub(super) struct EnRoute {
+    pub unit_key: i32,
+    pub incident: String,
+    pub priority: i32,
+}
+
+impl EnRoute {
+    /// Brings those that were `stored` up to date with the incidents that are being changed.
+    pub fn with_edits(mut stored: Vec<Self>, edits: &[IncidentEdit]) -> Vec<Self> {
+        let loaded: HashSet<&str> = edits.iter().map(|edit| edit.incident.id.as_str()).collect();
+        stored.retain(|unit| !loaded.contains(unit.incident.as_str()));
+        for incident in edits.iter().map(|edit| &edit.incident).filter(|it| !it.drill) {
+            let sent = incident.assignments.iter().filter(|a| a.state.is_en_route());
+            stored.extend(sent.map(|a| Self {
+                unit_key: a.unit_key.cast_signed(),
+                incident: incident.id.to_string(),
+                priority: incident.details.priority.into(),
+            }));
+        }
+        stored
+    }
+
+    fn key(&self) -> Key {
+        Key(self.unit_key.cast_unsigned())
+    }
+}
+
+/// A unit that an incident is about to take. The transaction finds the incident that has it.
+pub(super) struct Taking {
+    pub key: Key,
+    measured: Option<Candidate>,
+    /// The incident's own unit that it takes the place of.
+    rival: Option<Key>,
+    by_hand: bool,
+}
+
+impl Incident {
+    fn en_route(&self, service: &str) -> Vec<Key> {
+        let own = self.assignments.iter().filter(|a| a.service == service && a.state.is_en_route());
+        own.map(|a| Key(a.unit_key)).collect()
+    }
+
+    /// The index of the assignment by which it holds this unit.
+    pub(super) fn holding(&self, key: Key) -> Option<usize> {
+        self.assignments.iter().position(|a| a.unit_key == key.0 && a.state.holds_unit())
+    }
+}
+
+impl IncidentEdit {
+    /// Suggests or takes the units `en_route` to less urgent calls that would be sooner by the
+    /// margin than the `free` ones that are about to be sent, or than the incident's own. A free
+    /// one that is no longer needed is removed.
+    pub fn consider_diversions(
+        &mut self,
+        context: &DispatchContext<'_>,
+        service: &str,
+        en_route: &mut Vec<EnRoute>,
+        free: &mut Vec<(Key, Candidate)>,
+    ) -> Option<Explanation> {
+        let (incident, rules) = (&self.incident, context.services.get(service));
+        let is_auto = rules.divert == Divert::Auto && rules.mode == Mode::Auto;
+        let wanted = incident.missing(service);
+        // Left to itself, Hailer turns an incident's own unit round only if the call has changed.
+        let own =
+            if self.is_reassessed || !is_auto { incident.en_route(service) } else { Vec::new() };
+        if rules.divert == Divert::Never || incident.drill || wanted as usize + own.len() == 0 {
+            return None;
+        }
+
+        // All that it has had count as tried, so no unit is taken back.
+        let tried = incident.assignments.iter().map(|a| Key(a.unit_key)).collect();
+        let mut call = context.call(&incident.details, service, tried);
+        call.takes_busy = true;
+        let less_urgent =
+            en_route.iter().filter(|unit| unit.priority > incident.details.priority.into());
+        let assess = |unit: &EnRoute| {
+            Some((
+                unit.key(),
+                call.assess(unit.key(), context.cache.fleet.get(unit.key())?).ok()?.eta_s,
+            ))
+        };
+        let mut nearest = Vec::from_iter(less_urgent.filter_map(assess));
+        nearest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+        nearest.truncate(wanted as usize + own.len() + RUNNERS_UP);
+        if nearest.is_empty() {
+            return None;
+        }
+
+        let spare = context
+            .best(&context.call_for(incident, service), wanted + 1)
+            .get(wanted as usize)
+            .map(|it| it.0);
+        let keys = nearest.iter().map(|it| it.0).chain(free.iter().map(|it| it.0));
+        let mut compared = context.measure(&call, keys.chain(own.iter().copied()).chain(spare));
+        compared.sort_by(|a, b| a.1.eta_s.total_cmp(&b.1.eta_s));
+        let is_taken = |key: Key| nearest.iter().any(|it| it.0 == key);
+        // No call is robbed to gain what a free unit would gain as well.
+        let spare_s =
+            compared.iter().find(|it| Some(it.0) == spare).map_or(f64::INFINITY, |it| it.1.eta_s);
+        let rivals = compared.iter().rev().filter(|it| !is_taken(it.0) && Some(it.0) != spare);
+        let vacancies = std::iter::repeat_n(None, wanted as usize - free.len());
+        let pairs =
+            compared.iter().filter(|it| is_taken(it.0)).zip(vacancies.chain(rivals.map(Some)));
+
+        let mut chosen = Vec::new();
+        for ((key, unit), rival) in pairs {
+            let rival_s = rival.map_or(f64::INFINITY, |it| it.1.eta_s);
+            if !rules.is_worth_diverting(unit.eta_s, rival_s.min(spare_s)) {
+                break;
+            }
+            let index = en_route.iter().position(|it| it.key() == *key)?;
+            if is_auto {
+                let rival = rival.map(|it| it.0);
+                free.retain(|it| Some(it.0) != rival);
+                en_route.swap_remove(index);
+                chosen.push(unit.unit.clone());
+                self.taking.push(Taking {
+                    key: *key,
+                    measured: Some(unit.clone()),
+                    rival,
+                    by_hand: false,
+                });
+            } else {
+                self.incident.diversions.push(Diversion {
+                    unit: unit.unit.clone(),
+                    service: service.to_owned(),
+                    from: en_route[index].incident.clone(),
+                    eta_s: unit.eta_s,
+                    eta_source: unit.eta_source,
+                    in_place_of: rival.map(|it| it.1.unit.clone()),
+                    sooner_s: rival.map(|_| rival_s - unit.eta_s),
+                });
+            }
+        }
+        let mut choice = Choice::default();
+        choice.ranked = compared;
+        let count = chosen.len() as u32;
+        (count > 0).then(|| {
+            Explanation::new(context.now, service, How::Diverted, count, &choice, None)
+                .choosing(chosen)
+        })
+    }
+
+    /// An operator's diversion. If the incident has all that it needs, the unit takes the place of
+    /// the slowest that has not arrived.
+    pub fn divert(
+        &mut self,
+        context: &DispatchContext<'_>,
+        key: Key,
+        id: &SubscriberId,
+    ) -> Result<()> {
+        if self.has(id, State::holds_unit) {
+            return Ok(());
+        }
+        self.ensure_open()?;
+        if self.incident.drill {
+            return Err(Problem::conflict("a drill takes no unit from another incident"));
+        }
+        let unit = context.cache.fleet.get(key).ok_or_else(|| Problem::unknown("unit", id))?;
+        if !unit.on_duty {
+            return Err(ineligible(id, Reason::OffDuty));
+        }
+        let call = context.call_for(&self.incident, &unit.service);
+        let own = match self.incident.missing(&unit.service) {
+            0 => context.measure(&call, self.incident.en_route(&unit.service)),
+            _ => Vec::new(),
+        };
+        let rival = own.into_iter().max_by(|a, b| a.1.eta_s.total_cmp(&b.1.eta_s)).map(|it| it.0);
+        let measured = context.measure(&call, [key]).pop().map(|it| it.1);
+        self.taking.push(Taking { key, measured, rival, by_hand: true });
+        self.explain_operator(context, &unit.service, How::Diverted, vec![id.clone()]);
+        Ok(())
+    }
+
+    /// Moves the unit here from the incident that has it, if one still does.
+    pub fn take(
+        &mut self,
+        context: &mut DispatchContext<'_>,
+        taking: &Taking,
+        from: Option<&mut Self>,
+    ) -> Result<()> {
+        let diverted_from = from.as_ref().map(|from| from.incident.id.to_string());
+        if let Some(from) = from {
+            from.give_up(context, taking.key, &self.incident)?;
+        }
+        if let Some(number) = taking.rival.and_then(|rival| self.incident.holding(rival)) {
+            self.transition(context, number, State::Released);
+        }
+        if let Some(number) = self.offer(context, taking.key, taking.measured.as_ref()) {
+            let assignment = &mut self.incident.assignments[number];
+            assignment.diverted_from = diverted_from;
+            assignment.waits |= taking.by_hand;
+        }
+        Ok(())
+    }
+
+    fn give_up(
+        &mut self,
+        context: &mut DispatchContext<'_>,
+        key: Key,
+        to: &Incident,
+    ) -> Result<()> {
+        let Some(number) = self.incident.holding(key) else { return Ok(()) };
+        let (id, priority) = (&self.incident.id, self.incident.details.priority);
+        let assignment = &mut self.incident.assignments[number];
+        let refusal = match priority.cmp(&to.details.priority) {
+            _ if !assignment.state.is_en_route() => format!("has already arrived at `{id}`"),
+            Ordering::Less => format!("is on its way to `{id}`, which is more urgent"),
+            Ordering::Equal if assignment.diverted_from.is_some() => {
+                format!("has already been diverted to `{id}`, which is as urgent")
+            }
+            _ => {
+                assignment.diverted_to = Some(to.id.to_string());
+                self.transition(context, number, State::Released);
+                return Ok(());
+            }
+        };
+        Err(Problem::conflict(format!("the unit `{}` {refusal}", assignment.unit)))
+    }
+
+    /// Whether a unit has just been taken from it.
+    pub fn has_given_up_a_unit(&self) -> bool {
+        self.moved.iter().any(|&number| self.incident.assignments[number].diverted_to.is_some())
+    }
+}
