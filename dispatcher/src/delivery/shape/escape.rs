@@ -39,6 +39,7 @@ impl Syntax {
 pub(super) fn of_template(name: &str) -> AutoEscape {
     match Syntax::ALL.into_iter().find(|syntax| syntax.template() == name) {
         Some(Syntax::Json) => AutoEscape::Json,
+        None if name == super::stencil::TEMPLATE => AutoEscape::Json,
         Some(Syntax::Xml) => AutoEscape::Html,
         Some(Syntax::Form) => AutoEscape::Custom("form".into()),
         Some(Syntax::Plain) | None => AutoEscape::None,

@@ -8,6 +8,7 @@ pub(crate) mod cap;
 mod config;
 mod escape;
 pub(crate) mod sample;
+mod stencil;
 mod template;
 mod trial;
 mod view;

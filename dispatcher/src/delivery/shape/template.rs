@@ -9,6 +9,7 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
 use serde::de::IgnoredAny;
 
 use super::escape::{self, Syntax};
+use super::stencil::{self, Stencil};
 use super::view::{Event, Shared};
 use super::{MessageConfig, is_alert};
 use crate::delivery::envelope::{Addressees, Envelope};
@@ -35,6 +36,8 @@ pub(super) struct Form {
     shared: Arc<Shared>,
     content_type: Option<(Arc<str>, Syntax)>,
     headers: Vec<Option<Arc<str>>>,
+    /// It is looked for with the first message, and is `Some(None)` if there is none.
+    stencil: Option<Option<Stencil>>,
     /// A failure that takes long is not repeated for each of a million people.
     runaway: Option<Fault>,
 }
@@ -65,7 +68,13 @@ impl From<minijinja::Error> for Fault {
 
 impl Form {
     pub fn new(shared: Shared) -> Self {
-        Self { shared: Arc::new(shared), content_type: None, headers: Vec::new(), runaway: None }
+        Self {
+            shared: Arc::new(shared),
+            content_type: None,
+            headers: Vec::new(),
+            stencil: None,
+            runaway: None,
+        }
     }
 }
 
@@ -96,6 +105,10 @@ impl Template {
         for (name, source) in sources {
             let added = environment.add_template_owned(name.to_owned(), source.to_owned());
             added.map_err(|error| anyhow!(Fault::from(error).text))?;
+        }
+        if let Some(source) = stencil::source(body) {
+            // If cutting the gaps has spoilt it, the whole template serves.
+            let _ = environment.add_template_owned(stencil::TEMPLATE, source);
         }
         Ok(Self { environment, headers, broker: broker.clone(), other_kinds: Vec::new() })
     }
@@ -145,8 +158,22 @@ impl Template {
                 message.headers.push((name.clone(), value));
             }
         }
-        let body = render(syntax.template())?;
-        check_body(&body, syntax, &content_type)?;
+        let filled = form.stencil.iter().flatten().find_map(|it| it.fill(&message.id, to));
+        let body = match filled {
+            Some(body) => body,
+            None => {
+                let body = render(syntax.template())?;
+                check_body(&body, syntax, &content_type)?;
+                let has_one_type = syntax == Syntax::Json && form.content_type.is_some();
+                form.stencil.get_or_insert_with(|| {
+                    event.take_was_asked();
+                    let stencil = Stencil::new(&render(stencil::TEMPLATE).ok()?);
+                    let is_true = stencil.fill(&message.id, to)? == body.as_bytes();
+                    (has_one_type && is_true && !event.take_was_asked()).then_some(stencil)
+                });
+                body.into_bytes()
+            }
+        };
         (message.body, message.content_type) = (Bytes::from(body), Some(content_type));
         Ok(())
     }

@@ -164,3 +164,26 @@ async fn an_assignment_takes_the_template_only_if_that_provides_for_it() {
     let status = hailer.get("/v1/status").await.ok();
     assert!(status["brokers"][0]["warnings"].to_string().contains("hailer.assignment"), "{status}");
 }
+
+#[tokio::test]
+async fn each_message_has_its_own_id_and_recipient_however_they_are_written() {
+    let plain = r#"{"id": {{id}}, "to": {{ data.recipients[0] }}, "all": {{ data.recipients }}}"#;
+    let worked_on =
+        r#"{"id": {{ id }}, "to": {{ data.recipients | first }}, "all": {{ data.recipients }}}"#;
+    for body in [plain, worked_on] {
+        let Site { hailer, channel, database } =
+            &Site::with(Channel::new(Kind::Mqtt), &template(body)).await;
+        database.add_town([5, 0, 0]).await;
+        let consumer = channel.consume().await;
+        hailer.raise(&alert_at_centre("flood")).await;
+        let heard = consumer.messages(5).await;
+        for (number, one) in heard.iter().enumerate() {
+            let to = resident(number);
+            assert_eq!((&one.event["to"], &one.event["all"]), (&json!(to), &json!([to])));
+            assert_eq!(
+                heard.iter().filter(|other| other.event["id"] == one.event["id"]).count(),
+                1
+            );
+        }
+    }
+}
