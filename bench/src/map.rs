@@ -13,7 +13,7 @@ use serde::Deserialize;
 const NEAR_ROAD_M: f64 = 150.0;
 const MAX_DRAWS: u32 = 1000;
 /// The dispatcher's default.
-const MAX_SNAP_M: f64 = 250.0;
+const MAX_SNAP_M: f64 = 500.0;
 
 pub struct Map {
     pub url: String,

@@ -27,7 +27,7 @@ use crate::platform::tasks::{Task, TaskOptions, Tasks};
 
 const DEFAULT_DEADLINE: Span = Span::from_millis(500);
 const MAX_DEADLINE: Span = Span::from_secs(3);
-const DEFAULT_MAX_SNAP_M: f64 = 250.0;
+const DEFAULT_MAX_SNAP_M: f64 = 500.0;
 /// Some fifty times the largest table that is asked for.
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const PROBE_EVERY: Duration = Duration::from_secs(5);

@@ -24,7 +24,9 @@ async fn on_a_road(
 ) -> Value {
     loop {
         let (lon, lat) = (random.random_range(west..east), random.random_range(south..north));
-        let found = &router.get(&format!("nearest/v1/driving/{lon},{lat}")).await["waypoints"][0];
+        // With a second point, OSRM leaves out the stubs of road at the map's edge that join no other.
+        let both = format!("{lon},{lat};{},{}", west.midpoint(east), south.midpoint(north));
+        let found = &router.get(&format!("table/v1/driving/{both}")).await["sources"][0];
         if found["distance"].as_f64().unwrap() < 100.0 {
             return json!({"lat": found["location"][1], "lon": found["location"][0]});
         }
