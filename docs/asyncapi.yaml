@@ -8,6 +8,8 @@ info:
 
     These are the default addresses. A broker's `prefix` goes before each, as one more segment.
     A drill has the segment `drills` after the prefix, and never uses a live address.
+
+    The schema `answer` is what a unit sends back, to an inlet whose address you choose.
   license: { name: MIT OR Apache-2.0 }
 defaultContentType: application/cloudevents+json
 
@@ -58,6 +60,7 @@ channels:
       recipient: { $ref: "#/components/parameters/recipient" }
     messages: &order
       order: { $ref: "#/components/messages/order" }
+      inbound: { $ref: "#/components/messages/inbound" }
   mqttDispatchByUnit:
     address: dispatch/{recipient}
     servers: [$ref: "#/servers/mqtt"]
@@ -65,7 +68,7 @@ channels:
     messages: *order
   kafkaDispatch:
     address: dispatch
-    description: The key is the unit.
+    description: The key is the unit or facility.
     servers: [$ref: "#/servers/kafka"]
     messages: *order
   eventsByRecipient:
@@ -104,7 +107,7 @@ components:
     tier:
       enum: [high, medium, low]
     recipient:
-      description: A subscriber's id, with each byte outside `A-Z a-z 0-9 _ -` as `%XX`.
+      description: A subscriber's or facility's id, with each byte outside `A-Z a-z 0-9 _ -` as `%XX`.
 
   messages:
     alert:
@@ -123,6 +126,14 @@ components:
           - properties:
               type: { enum: [hailer.assignment, hailer.stand-down] }
               data: { $ref: "#/components/schemas/order" }
+    inbound:
+      summary: A unit is bringing a patient to this facility, has arrived, or is no longer coming.
+      payload:
+        allOf:
+          - $ref: "#/components/schemas/event"
+          - properties:
+              type: { const: hailer.inbound }
+              data: { $ref: "#/components/schemas/inbound" }
     reading:
       summary: An event that the recipient subscribes to.
       payload:
@@ -149,7 +160,7 @@ components:
         id: { type: string, description: The same for a repeat of this very message. }
         source: { type: string, pattern: ^/hailer/, description: The installation. }
         type: { type: string }
-        subject: { type: string, description: "The id of the alert or incident, the number of the event, or `positions/MEMBER`." }
+        subject: { type: string, description: "The id of the alert or incident, `INCIDENT/UNIT`, the number of the event, or `positions/MEMBER`." }
         time: { type: string, format: date-time, description: When this version was accepted. }
         traceparent: { type: string, description: The W3C trace context of the request that caused it. }
         tracestate: { type: string }
@@ -214,8 +225,38 @@ components:
         address: { type: string }
         notes: { type: string }
         capabilities: { type: [array, object], description: "A list, or a list for each service." }
+        received_at: { type: string, format: date-time, description: "When the call came, if that was given." }
+        diverted_from: { type: string, description: The incident that the unit was taken from. }
+        diverted_to: { type: string, description: "In a stand-down, the incident that the unit is taken for." }
         drill: { type: boolean }
         contacts: *contacts
+    inbound:
+      type: object
+      required: [version, recipients, id, unit, service, state, priority, drill]
+      properties:
+        version: { $ref: "#/components/schemas/version" }
+        recipients: { $ref: "#/components/schemas/recipients" }
+        id: { type: string, description: The incident. }
+        unit: { type: string }
+        service: { type: string }
+        state:
+          enum: [inbound, arrived, redirected, cleared, released]
+          description: With the last three, the unit is no longer expected.
+        priority: { type: integer, minimum: 1, maximum: 9, description: 1 is the most urgent. }
+        nature: { type: string }
+        due_at: { type: string, format: date-time, description: Only while it is `inbound`. }
+        drill: { type: boolean }
+    answer:
+      type: object
+      description: Plain JSON, and no CloudEvent.
+      required: [incident, answer]
+      additionalProperties: false
+      properties:
+        incident: { type: string }
+        unit: { type: string, description: "Required, unless the inlet's address names the sender." }
+        answer: { enum: [accept, decline, arrive, transport, arrive-destination, clear] }
+        at: { type: string, format: date-time, description: When it really happened. }
+        destination: { type: string, description: "A facility's id, with `transport` or `arrive-destination`." }
     reading:
       type: object
       required: [version, recipients, id, topic, source, time, importance]
