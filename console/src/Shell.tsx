@@ -51,8 +51,9 @@ export function Shell(props: SignedIn & { signOut: () => void }): JSX.Element {
   };
   const first = route[0] ?? "";
   const current = SECTIONS.includes(first) ? first : (PARENTS[first] ?? "alerts");
-  const { brokers, feeds, tasks } = session.status;
-  const down = [...brokers, ...feeds, ...inlets, ...tasks].filter((part) => !part.up).length;
+  const { brokers, feeds, tasks, roads } = session.status;
+  const parts = [...brokers, ...feeds, ...inlets, ...tasks, roads];
+  const down = parts.filter((part) => part && !part.up).length;
   const trouble = polled.error ? "No contact" : down > 0 && counted(down, "fault");
   return (
     <SessionContext.Provider value={session}>

@@ -57,7 +57,7 @@ export function IncidentList(): JSX.Element {
       )}
       <div class="group">
         {incidents?.map(
-          ({ id, nature, drill, priority, needs, shortfall, proposals, opened_at }) => (
+          ({ id, nature, drill, priority, needs, shortfall, proposals, diversions, opened_at }) => (
             <a class="item" key={id} href={to("incidents", id)}>
               <b dir="auto">{nature ?? id}</b>
               <span>
@@ -67,6 +67,7 @@ export function IncidentList(): JSX.Element {
                 ) : (
                   inUnits(shortfall) && <span class="tag bad">Short of {inUnits(shortfall)}</span>
                 )}
+                {diversions.length > 0 && <span class="tag warn">Diversion suggested</span>}
                 <small>
                   Priority {priority} · {inUnits(needs)} · {time(opened_at)}
                 </small>

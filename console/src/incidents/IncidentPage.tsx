@@ -3,31 +3,32 @@
 import L from "leaflet";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { call, get, path } from "../api/client";
-import { useAction, useGet, useLoad } from "../api/hooks";
-import type { Assignment, Incident, Rankings } from "../api/types";
+import { call, change, get, getTagged, path } from "../api/client";
+import { useAction, useLoad } from "../api/hooks";
+import type { Assignment, Diversion, Incident, Rankings } from "../api/types";
 import { latLng, useFit } from "../map/hooks";
 import { to } from "../router";
 import { useSession } from "../session";
 import { eta, label, place, time } from "../ui/format";
 import { Confirm, Field, Form } from "../ui/forms";
-import { Awaiting, Facts, Failure, Group, Screen, State } from "../ui/parts";
+import { Awaiting, Facts, Failure, Group, Screen, State, Warnings } from "../ui/parts";
 import { inUnits } from "./IncidentList";
 import { useFleet } from "./marks";
 import { NeedFields } from "./NeedFields";
 import { Ranking } from "./Ranking";
+import { Transport } from "./Transport";
 
 /** The answers that an operator can record for a crew, as heard by radio, in each state. */
 const ANSWERS: Record<string, Record<string, string>> = {
-  offered: { accept: "Accepted", decline: "Declined" },
-  accepted: { arrive: "Arrived" },
-  arrived: { transport: "Transporting", clear: "Cleared" },
-  transporting: { clear: "Cleared" },
+  offered: { accept: "Mark accepted", decline: "Mark declined" },
+  accepted: { arrive: "Mark arrived" },
+  arrived: { transport: "Mark transporting…", clear: "Mark cleared" },
+  transporting: { "arrive-destination": "Mark at destination", clear: "Mark cleared" },
 };
 
 export function IncidentPage({ id }: { id: string }): JSX.Element {
   const { maySend } = useSession();
-  const polled = useGet<Incident>(path`incidents/${id}`, 1000);
+  const polled = useLoad(id, () => getTagged<Incident>(path`incidents/${id}`), { everyMs: 1000 });
   const incident = polled.data;
   const isOpen = incident?.state === "open";
   const version = incident ? String(incident.version) : null;
@@ -49,6 +50,8 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
   const [closing, setClosing] = useState(false);
   const [needs, setNeeds] = useState<Incident["needs"]>();
   const [byHand, setByHand] = useState("");
+  const [leaving, setLeaving] = useState<Assignment>();
+  const [warnings, setWarnings] = useState<string[]>([]);
   if (!incident) {
     return (
       <Screen title="Incident" back={["incidents"]}>
@@ -58,13 +61,26 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
   }
 
   const mayAct = isOpen && maySend(incident.drill);
+  // Only the answer to a change has warnings, so they are kept until the next change.
+  const changed = (answer: Incident): void => {
+    setWarnings(answer.warnings ?? []);
+    polled.reload();
+  };
   const post = (route: string, body = {}): Promise<void> =>
-    call("POST", path`incidents/${id}/` + route, body).then(polled.reload);
+    call<Incident>("POST", path`incidents/${id}/` + route, body).then(changed);
   const act = (unit: string, verb: string): void => run(() => post(path`units/${unit}/${verb}`));
+  const divert = (unit: string): void =>
+    run(() =>
+      change<Incident>(incident, "POST", path`incidents/${id}/units/${unit}/divert`, {}).then(
+        changed,
+      ),
+    );
+  const goingOff = fleet.data?.filter((unit) => unit.off_duty_on_clearing).map((unit) => unit.id);
   const proposed = incident.proposals.map((proposal) => proposal.unit);
   const footer = mayAct && (
     <>
       <Failure error={error} />
+      <Warnings of={warnings} />
       <div class="row">
         <button onClick={() => setNeeds(incident.needs)}>Change needs…</button>
         <button onClick={() => setClosing(true)}>Close incident…</button>
@@ -83,6 +99,13 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
         {time(incident.opened_at)}
       </p>
       <Failure error={polled.error} />
+      {incident.diversions.map((diversion) => (
+        <Suggested
+          key={diversion.unit}
+          diversion={diversion}
+          onDivert={mayAct ? divert : undefined}
+        />
+      ))}
       {proposed.length > 0 ? (
         <div class="notice warn">
           <p>Proposed, and not yet told: {proposed.join(", ")}.</p>
@@ -102,7 +125,17 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
       <Group title="Units called">
         {!incident.assignments.length && <p class="hint">None so far.</p>}
         {incident.assignments.map((assignment, index) => (
-          <Called key={index} assignment={assignment} act={mayAct ? act : undefined} />
+          <Called
+            key={index}
+            assignment={assignment}
+            goesOffDuty={goingOff?.includes(assignment.unit)}
+            act={
+              mayAct
+                ? (verb) =>
+                    verb === "transport" ? setLeaving(assignment) : act(assignment.unit, verb)
+                : undefined
+            }
+          />
         ))}
       </Group>
       {isOpen && (
@@ -164,13 +197,21 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
           <p>Every unit that is still on it is stood down. It cannot be opened again.</p>
         </Confirm>
       )}
+      {leaving && (
+        <Transport
+          incident={incident}
+          assignment={leaving}
+          onConfirm={(destination) => post(path`units/${leaving.unit}/transport`, { destination })}
+          onClose={() => setLeaving(undefined)}
+        />
+      )}
       {needs && (
         <Confirm
           title="Change what it needs"
           drill={incident.drill}
           verb="Change needs"
           ready={!!inUnits(needs)}
-          onConfirm={() => call("PATCH", path`incidents/${id}`, { needs }).then(polled.reload)}
+          onConfirm={() => call<Incident>("PATCH", path`incidents/${id}`, { needs }).then(changed)}
           onClose={() => setNeeds(undefined)}
         >
           <NeedFields needs={needs} onNeeds={setNeeds} />
@@ -181,14 +222,50 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
   );
 }
 
+function IncidentLink({ id }: { id: string }): JSX.Element {
+  return <a href={to("incidents", id)}>{id}</a>;
+}
+
+function Suggested({
+  diversion,
+  onDivert,
+}: {
+  diversion: Diversion;
+  onDivert?: (unit: string) => void;
+}): JSX.Element {
+  const { unit, from, eta_s, eta_source, in_place_of, sooner_s } = diversion;
+  return (
+    <div class="notice warn" role="group" aria-label={`Diversion of ${unit}`}>
+      <p>
+        <b>{unit}</b> is on its way to <IncidentLink id={from} />, which is less urgent. It could be
+        here in {eta(eta_s, eta_source)}
+        {in_place_of &&
+          (sooner_s === null
+            ? `, in place of ${in_place_of}`
+            : `, ${eta(sooner_s)} sooner than ${in_place_of}, which would then not go`)}
+        .
+      </p>
+      {onDivert && (
+        <button class="primary" onClick={() => onDivert(unit)}>
+          Divert {unit}
+        </button>
+      )}
+    </div>
+  );
+}
+
 function Called({
   assignment,
+  goesOffDuty,
   act,
 }: {
   assignment: Assignment;
-  act?: (unit: string, verb: string) => void;
+  goesOffDuty?: boolean;
+  act?: (verb: string) => void;
 }): JSX.Element {
-  const { unit, service, state, eta_s, fitness, delivery } = assignment;
+  const { unit, service, state, eta_s, eta_source, fitness, delivery } = assignment;
+  const { diverted_from, diverted_to, destination, destination_due_at, destination_at } =
+    assignment;
   const answers = ANSWERS[state];
   const isUntold = state === "offered" && delivery !== "confirmed";
   return (
@@ -197,7 +274,7 @@ function Called({
         {unit} <State is={state} />
         <small>
           {label(service)}
-          {eta_s !== null && ` · ETA ${eta(eta_s)}`}
+          {eta_s !== null && ` · ETA ${eta(eta_s, eta_source)}`}
           {fitness !== null && ` · fitness ${fitness.toFixed(2)}`}
         </small>
       </h3>
@@ -206,14 +283,36 @@ function Called({
           Its offer has not been confirmed by a broker{delivery ? ` (${delivery})` : ""}.
         </p>
       )}
+      {diverted_from && (
+        <p>
+          Diverted from <IncidentLink id={diverted_from} />.
+        </p>
+      )}
+      {diverted_to && (
+        <p>
+          Diverted to <IncidentLink id={diverted_to} />.
+        </p>
+      )}
+      {(destination ?? destination_at) && (
+        <Facts
+          of={{
+            Destination: destination,
+            "Due there": destination_due_at && time(destination_due_at),
+            "Arrived there": destination_at && time(destination_at),
+          }}
+        />
+      )}
+      {answers && goesOffDuty && <p class="hint">It goes off duty when it clears.</p>}
       {act && answers && (
         <div class="wrap">
-          {Object.entries(answers).map(([verb, text]) => (
-            <button key={verb} onClick={() => act(unit, verb)}>
-              Mark {text.toLowerCase()}
-            </button>
-          ))}
-          <button onClick={() => act(unit, "release")}>Release</button>
+          {Object.entries(answers)
+            .filter(([verb]) => verb !== "arrive-destination" || !destination_at)
+            .map(([verb, text]) => (
+              <button key={verb} onClick={() => act(verb)}>
+                {text}
+              </button>
+            ))}
+          <button onClick={() => act("release")}>Release</button>
         </div>
       )}
     </div>

@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import { useCallback } from "preact/hooks";
 import { path } from "../api/client";
 import { useGet } from "../api/hooks";
-import type { Inbox, Subscriber, Subscription } from "../api/types";
+import type { Inbox, Subscriber, Subscription, Unit } from "../api/types";
 import { latLng, pin, useFit, useLayers } from "../map/hooks";
 import { to } from "../router";
 import { useSession } from "../session";
@@ -22,6 +22,7 @@ export function SubscriberPage({ id }: { id: string }): JSX.Element {
     subscriber && isAdmin ? path`subscribers/${id}/subscriptions` : null,
   );
   const inbox = useGet<Inbox>(subscriber ? path`subscribers/${id}/inbox` : null, 3000);
+  const duty = useGet<Unit>(subscriber?.unit ? path`units/${id}` : null, 3000).data;
   const draw = useCallback(() => {
     const watched = subscriptions.data?.flatMap(({ places }) => places ?? []) ?? [];
     const places = [
@@ -42,11 +43,14 @@ export function SubscriberPage({ id }: { id: string }): JSX.Element {
   }
 
   const { home, position, unit } = subscriber;
+  const shift = duty?.off_duty_on_clearing
+    ? "goes off duty when it clears"
+    : `${(duty ?? unit)?.on_duty ? "on" : "off"} duty`;
   return (
     <Screen title={id} back={["roster"]}>
       <Facts
         of={{
-          Unit: unit && `${label(unit.service)}, ${unit.on_duty ? "on" : "off"} duty`,
+          Unit: unit && `${label(unit.service)}, ${shift}`,
           Home: home && place(home),
           "Last position": position && `${place(position)} at ${time(position.at)}`,
           "Postal code": subscriber.postal_code,

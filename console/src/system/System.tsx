@@ -85,6 +85,15 @@ export function System(): JSX.Element {
           ))}
         </Group>
       )}
+      {status.roads && (
+        <Group title="Roads">
+          <Part name="Router" {...status.roads}>
+            {status.roads.up
+              ? "Travel times are by road."
+              : "Travel times are by straight line until it is back."}
+          </Part>
+        </Group>
+      )}
       <Group title="Hazards">
         <Table columns={["Topic", "High", "Medium", "Measured to"]}>
           {status.hazards.map(({ name, topic, high, medium, basis, mandatory, follow }) => (

@@ -1,6 +1,6 @@
 /** Numbers, times and names in words. */
 
-import type { Audience, Point } from "../api/types";
+import type { Audience, EtaSource, Point } from "../api/types";
 
 export function count(number: number): string {
   return number.toLocaleString("en");
@@ -36,9 +36,11 @@ export function duration(seconds: number): string {
   return `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function eta(seconds: number): string {
+/** As "3:05 by road". */
+export function eta(seconds: number, source?: EtaSource | null): string {
   const whole = Math.round(seconds);
-  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+  const way = source ? { road: " by road", "straight-line": " by straight line" }[source] : "";
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}${way}`;
 }
 
 export function distance(metres: number): string {

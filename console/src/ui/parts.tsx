@@ -123,7 +123,7 @@ const TONES: Record<Exclude<Tone, "plain">, string[]> = {
   good: ["sent", "free", "working", "confirmed", "told"],
   busy: ["sending", "open", "accepted", "arrived", "transporting"],
   warn: ["held", "offered", "proposed", "pending", "stale", "unrouted", "not-told"],
-  bad: ["expired", "declined", "timed-out", "down", "refused", "missed"],
+  bad: ["expired", "declined", "timed-out", "down", "refused", "missed", "unreachable"],
 };
 
 export function toneOf(state: string): string {
