@@ -1,5 +1,7 @@
 ALTER TABLE assignments
     ADD eta_source text,
+    -- It is kept when the unit is offered the job again.
+    ADD first_offered_at timestamptz,
     -- The offer has all its time to be answered, even if no consumer takes it.
     ADD waits boolean NOT NULL DEFAULT true,
     -- The ids of the incidents that the unit was taken from, and taken for.

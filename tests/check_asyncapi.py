@@ -15,7 +15,7 @@ DOCUMENT = yaml.safe_load((Path(__file__).parent / "../docs/asyncapi.yaml").read
 PARAMETERS = {"tier": "(high|medium|low)", "recipient": "([A-Za-z0-9_-]|%[0-9A-F]{2})+"}
 
 # Consumers must allow for new fields, but the document may not fall behind the dispatcher.
-for name in ("event", "warning", "order", "reading", "position"):
+for name in ("event", "warning", "order", "inbound", "reading", "position"):
     DOCUMENT["components"]["schemas"][name]["additionalProperties"] = False
 
 

@@ -224,7 +224,7 @@ export interface components {
         Diversion: {
             eta_s: number;
             eta_source: components["schemas"]["EtaSource"];
-            from: string;
+            from: string | null;
             in_place_of: string | null;
             service: string;
             sooner_s: number | null;

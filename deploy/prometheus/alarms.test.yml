@@ -21,6 +21,7 @@ tests:
       - { series: hailer_configuration_applied, values: 1x5 }
       - { series: hailer_tokens_expiring, values: 0x5 }
       - { series: hailer_router_down, values: 0x5 }
+      - { series: 'hailer_shape_failed{broker="city"}', values: 0x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
     promql_expr_test:
       - { expr: 'ALERTS{alertstate="firing"}', eval_time: 5m, exp_samples: [] }
@@ -44,6 +45,7 @@ tests:
       - { series: hailer_configuration_applied, values: 0x5 }
       - { series: hailer_tokens_expiring, values: 1x5 }
       - { series: hailer_router_down, values: 1x5 }
+      - { series: 'hailer_shape_failed{broker="city"}', values: 1x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -64,6 +66,7 @@ tests:
           - { labels: '{alertname="HailerAlertAwaitsApproval"}', value: 1 }
           - { labels: '{alertname="HailerAlertInTrouble"}', value: 1 }
           - { labels: '{alertname="HailerStandingTestFailing"}', value: 1 }
+          - { labels: '{alertname="HailerShapeFailed"}', value: 1 }
           - { labels: '{alertname="HailerRouterDown"}', value: 1 }
           - { labels: '{alertname="HailerConfigurationNotApplied"}', value: 1 }
           - { labels: '{alertname="HailerTokenExpiring"}', value: 1 }

@@ -101,8 +101,14 @@ groups:
         annotations:
           summary: "A test through {{ $labels.broker }} got no receipt, so its gateway may be dead."
 
+      - alert: HailerShapeFailed
+        expr: max by (broker) (hailer_shape_failed) == 1
+        labels: { severity: page }
+        annotations:
+          summary: "Messages went to {{ $labels.broker }} in a shape that its consumers may not read. The status says why."
+
       - alert: HailerRouterDown
-        expr: hailer_router_down == 1
+        expr: hailer_router_down == 1 or increase(hailer_router_requests_total{outcome="failed"}[15m]) > 2
         for: 2m
         labels: { severity: ticket }
         annotations:

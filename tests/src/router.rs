@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::process::{Child, Command};
 
 use crate::process::signal;
-use crate::{Api, data, free_port, root, until};
+use crate::{Api, Reply, data, free_port, root, until};
 
 pub struct Router {
     pub url: String,
@@ -29,7 +29,9 @@ impl Router {
 
     /// Asks it directly.
     pub async fn get(&self, path: &str) -> Value {
-        self.client.get(&format!("/{path}")).await.json()
+        // It closes a connection that is kept without a word.
+        let request = self.client.request(reqwest::Method::GET, &format!("/{path}"));
+        Reply::to(request.header("connection", "close")).await.json()
     }
 
     /// Stops it dead, with its port open.

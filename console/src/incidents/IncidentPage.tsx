@@ -237,8 +237,15 @@ function Suggested({
   return (
     <div class="notice warn" role="group" aria-label={`Diversion of ${unit}`}>
       <p>
-        <b>{unit}</b> is on its way to <IncidentLink id={from} />, which is less urgent. It could be
-        here in {eta(eta_s, eta_source)}
+        <b>{unit}</b>{" "}
+        {from === null ? (
+          "is free"
+        ) : (
+          <>
+            is on its way to <IncidentLink id={from} />, which is less urgent
+          </>
+        )}
+        . It could be here in {eta(eta_s, eta_source)}
         {in_place_of &&
           (sooner_s === null
             ? `, in place of ${in_place_of}`

@@ -21,6 +21,7 @@ pub(super) struct Meters {
     broker_failures: Family<Labels, Counter>,
     broker_up: Family<Labels, Gauge>,
     lane_served: Family<Labels, Gauge>,
+    shape_failed: Family<Labels, Gauge>,
     backlog: Family<Labels, Gauge>,
     backlog_age: Family<Labels, Gauge<f64, AtomicU64>>,
     standing_tests_failing: Family<Labels, Gauge>,
@@ -45,6 +46,8 @@ impl Meters {
                 .add("broker_up", "Whether this dispatcher is connected to the broker"),
             lane_served: metrics
                 .add("lane_served", "Whether any dispatcher is sending on the broker"),
+            shape_failed: metrics
+                .add("shape_failed", "Whether the broker's present shape has failed on a message"),
             backlog: metrics.add("backlog_recipients", "Recipients still to be confirmed"),
             backlog_age: metrics
                 .add("backlog_age_seconds", "Age of the oldest request with a backlog"),
@@ -88,6 +91,10 @@ impl Lanes {
         for outlet in self.outlets.iter() {
             let name = &outlet.name;
             meters.broker_up.get_or_create(&broker_label(name)).set(outlet.is_connected().into());
+            meters
+                .shape_failed
+                .get_or_create(&broker_label(name))
+                .set(outlet.lane.shape.last_fault().is_some().into());
             // Created now, so that the first failure or confirmation shows as a rise.
             meters.failures_of(name);
             for tier in Tier::ALL {

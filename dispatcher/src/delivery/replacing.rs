@@ -6,6 +6,11 @@ use futures_util::future::join_all;
 use super::{Lanes, Outlet, health};
 use crate::platform::db;
 
+/// The brokers whose settings, files or signing key are not those of a running lane.
+pub(crate) fn changed(new: &Lanes) -> Vec<String> {
+    new.unstarted().map(|outlet| format!("brokers.{}", outlet.name)).collect()
+}
+
 /// Refuses a change that would stop messages which get through now, and returns warnings. What does
 /// not work now may be changed freely, since the change may be its repair.
 pub(crate) async fn check(old: &Lanes, new: &Lanes) -> anyhow::Result<Vec<String>> {
@@ -32,6 +37,19 @@ pub(crate) async fn check(old: &Lanes, new: &Lanes) -> anyhow::Result<Vec<String
             );
         }
         warnings.push(format!("brokers.{name}: {error}. Its messages wait, and it is tried again"));
+    }
+
+    let held_by_others =
+        sqlx::query_scalar("SELECT broker FROM lanes WHERE expires_at > now() AND holder <> $1");
+    let held_by_others = held_by_others.bind(&*old.instance).fetch_all(&old.db);
+    let held_by_others: Vec<String> = match new.unstarted().next() {
+        Some(_) => db::with_timeout(held_by_others).await?,
+        None => Vec::new(),
+    };
+    for Outlet { name, .. } in
+        new.unstarted().map(|it| &**it).filter(|it| held_by_others.contains(&it.name))
+    {
+        warnings.push(format!("brokers.{name}: another dispatcher sends on it, with its own settings and key. Reload that one too"));
     }
 
     // After the trials, which take time in which an alert may come.

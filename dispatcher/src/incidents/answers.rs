@@ -34,6 +34,11 @@ impl IncidentEdit {
         let (number, action) = (self.number_of(unit)?, answer.action);
         let stated = answer.at.and_then(|at| self.believed(at, context.now));
         let at = stated.unwrap_or(context.now);
+        if answer.destination.is_some() && bound.is_none() {
+            self.incident
+                .warnings
+                .push("destination: there are no facilities, so it was left out".into());
+        }
         let is_revived = self.revive(context, number, action);
         let next = self.incident.assignments[number].state.after(action);
         let next = next.map_err(|error| Problem::conflict(format!("`{unit}`: {error}")))?;

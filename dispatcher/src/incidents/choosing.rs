@@ -63,9 +63,9 @@ impl IncidentEdit {
                 }
             }
         }
-        let (before, after) = (suggested.iter(), self.incident.diversions.iter());
+        let now = &self.incident.diversions;
         self.suggestions_changed =
-            !before.map(|it| (&it.unit, &it.from)).eq(after.map(|it| (&it.unit, &it.from)));
+            suggested.len() != now.len() || !suggested.iter().zip(now).all(|(a, b)| a.is_like(b));
     }
 
     /// A call that offers the job again to units whose offer timed out long enough ago, or was cut

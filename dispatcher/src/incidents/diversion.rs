@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use hailer_core::fitness::{Candidate, Choice, Divert, Mode, Reason, State};
 use hailer_core::{Key, SubscriberId};
 
@@ -13,6 +14,8 @@ use crate::platform::problem::{Problem, Result};
 
 /// How many units beyond those that could be used are timed by road.
 const RUNNERS_UP: usize = 4;
+/// A unit that has driven for longer than this without a report could be anywhere on its way.
+const MAX_UNSEEN: TimeDelta = TimeDelta::minutes(2);
 
 /// A unit that has been sent to a live incident, and has not arrived.
 #[derive(sqlx::FromRow)]
@@ -20,6 +23,7 @@ pub(super) struct EnRoute {
     pub unit_key: i32,
     pub incident: String,
     pub priority: i32,
+    accepted_at: Option<DateTime<Utc>>,
 }
 
 impl EnRoute {
@@ -33,6 +37,7 @@ impl EnRoute {
                 unit_key: a.unit_key.cast_signed(),
                 incident: incident.id.to_string(),
                 priority: incident.details.priority.into(),
+                accepted_at: a.accepted_at,
             }));
         }
         stored
@@ -52,10 +57,18 @@ pub(super) struct Taking {
     by_hand: bool,
 }
 
+impl DispatchContext<'_> {
+    fn knows_place(&self, key: Key, accepted_at: Option<DateTime<Utc>>) -> bool {
+        let seen_at = self.cache.fleet.get(key).and_then(|unit| Some(unit.fix.as_ref()?.at));
+        accepted_at.is_none() || seen_at.max(accepted_at) >= Some(self.now - MAX_UNSEEN)
+    }
+}
+
 impl Incident {
-    fn en_route(&self, service: &str) -> Vec<Key> {
-        let own = self.assignments.iter().filter(|a| a.service == service && a.state.is_en_route());
-        own.map(|a| Key(a.unit_key)).collect()
+    fn en_route(&self, service: &str) -> impl Iterator<Item = (Key, Option<DateTime<Utc>>)> {
+        let own =
+            self.assignments.iter().filter(move |a| a.service == service && a.state.is_en_route());
+        own.map(|a| (Key(a.unit_key), a.accepted_at))
     }
 
     /// The index of the assignment by which it holds this unit.
@@ -79,8 +92,10 @@ impl IncidentEdit {
         let is_auto = rules.divert == Divert::Auto && rules.mode == Mode::Auto;
         let wanted = incident.missing(service);
         // Left to itself, Hailer turns an incident's own unit round only if the call has changed.
-        let own =
-            if self.is_reassessed || !is_auto { incident.en_route(service) } else { Vec::new() };
+        let own = incident.en_route(service).filter(|_| self.is_reassessed || !is_auto);
+        let own = Vec::from_iter(
+            own.filter(|&(key, since)| context.knows_place(key, since)).map(|it| it.0),
+        );
         if rules.divert == Divert::Never || incident.drill || wanted as usize + own.len() == 0 {
             return None;
         }
@@ -89,8 +104,10 @@ impl IncidentEdit {
         let tried = incident.assignments.iter().map(|a| Key(a.unit_key)).collect();
         let mut call = context.call(&incident.details, service, tried);
         call.takes_busy = true;
-        let less_urgent =
-            en_route.iter().filter(|unit| unit.priority > incident.details.priority.into());
+        let less_urgent = en_route.iter().filter(|unit| {
+            unit.priority > incident.details.priority.into()
+                && context.knows_place(unit.key(), unit.accepted_at)
+        });
         let assess = |unit: &EnRoute| {
             Some((
                 unit.key(),
@@ -100,7 +117,7 @@ impl IncidentEdit {
         let mut nearest = Vec::from_iter(less_urgent.filter_map(assess));
         nearest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
         nearest.truncate(wanted as usize + own.len() + RUNNERS_UP);
-        if nearest.is_empty() {
+        if nearest.is_empty() && (own.is_empty() || !is_auto) {
             return None;
         }
 
@@ -112,25 +129,28 @@ impl IncidentEdit {
         let mut compared = context.measure(&call, keys.chain(own.iter().copied()).chain(spare));
         compared.sort_by(|a, b| a.1.eta_s.total_cmp(&b.1.eta_s));
         let is_taken = |key: Key| nearest.iter().any(|it| it.0 == key);
-        // No call is robbed to gain what a free unit would gain as well.
-        let spare_s =
-            compared.iter().find(|it| Some(it.0) == spare).map_or(f64::INFINITY, |it| it.1.eta_s);
+        let mut takeable = compared.iter().filter(|it| is_taken(it.0)).peekable();
         let rivals = compared.iter().rev().filter(|it| !is_taken(it.0) && Some(it.0) != spare);
+        let mut spare = compared.iter().find(|it| Some(it.0) == spare);
         let vacancies = std::iter::repeat_n(None, wanted as usize - free.len());
-        let pairs =
-            compared.iter().filter(|it| is_taken(it.0)).zip(vacancies.chain(rivals.map(Some)));
 
         let mut chosen = Vec::new();
-        for ((key, unit), rival) in pairs {
-            let rival_s = rival.map_or(f64::INFINITY, |it| it.1.eta_s);
-            if !rules.is_worth_diverting(unit.eta_s, rival_s.min(spare_s)) {
+        for rival in vacancies.chain(rivals.map(Some)) {
+            let [rival_s, spare_s] =
+                [rival, spare].map(|unit| unit.map_or(f64::INFINITY, |it| it.1.eta_s));
+            // No call is robbed to gain what a free unit would gain as well.
+            let taken =
+                takeable.next_if(|it| rules.is_worth_diverting(it.1.eta_s, rival_s.min(spare_s)));
+            let is_own = rival.is_some_and(|it| own.contains(&it.0));
+            let Some((key, unit)) = taken.or_else(|| {
+                spare.take_if(|_| is_own && rules.is_worth_diverting(spare_s, rival_s))
+            }) else {
                 break;
-            }
-            let index = en_route.iter().position(|it| it.key() == *key)?;
+            };
             if is_auto {
                 let rival = rival.map(|it| it.0);
                 free.retain(|it| Some(it.0) != rival);
-                en_route.swap_remove(index);
+                en_route.retain(|it| it.key() != *key);
                 chosen.push(unit.unit.clone());
                 self.taking.push(Taking {
                     key: *key,
@@ -142,7 +162,7 @@ impl IncidentEdit {
                 self.incident.diversions.push(Diversion {
                     unit: unit.unit.clone(),
                     service: service.to_owned(),
-                    from: en_route[index].incident.clone(),
+                    from: en_route.iter().find(|it| it.key() == *key).map(|it| it.incident.clone()),
                     eta_s: unit.eta_s,
                     eta_source: unit.eta_source,
                     in_place_of: rival.map(|it| it.1.unit.clone()),
@@ -180,7 +200,7 @@ impl IncidentEdit {
         }
         let call = context.call_for(&self.incident, &unit.service);
         let own = match self.incident.missing(&unit.service) {
-            0 => context.measure(&call, self.incident.en_route(&unit.service)),
+            0 => context.measure(&call, self.incident.en_route(&unit.service).map(|it| it.0)),
             _ => Vec::new(),
         };
         let rival = own.into_iter().max_by(|a, b| a.1.eta_s.total_cmp(&b.1.eta_s)).map(|it| it.0);
@@ -234,10 +254,5 @@ impl IncidentEdit {
             }
         };
         Err(Problem::conflict(format!("the unit `{}` {refusal}", assignment.unit)))
-    }
-
-    /// Whether a unit has just been taken from it.
-    pub fn has_given_up_a_unit(&self) -> bool {
-        self.moved.iter().any(|&number| self.incident.assignments[number].diverted_to.is_some())
     }
 }

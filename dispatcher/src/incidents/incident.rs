@@ -159,8 +159,9 @@ pub(crate) struct Diversion {
     #[schema(value_type = String)]
     pub unit: SubscriberId,
     pub service: String,
-    /// The incident that has it.
-    pub from: String,
+    /// The incident that has it. Null for a free unit that would do as well as any on another call.
+    #[schema(required)]
+    pub from: Option<String>,
     pub eta_s: f64,
     pub eta_source: EtaSource,
     /// The unit that goes otherwise. Null if there is none.
@@ -169,6 +170,17 @@ pub(crate) struct Diversion {
     /// How much sooner than that one it would arrive.
     #[schema(required)]
     pub sooner_s: Option<f64>,
+}
+
+impl Diversion {
+    /// Whether it differs by too little to be written again.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let is_near = |a: f64, b: f64| (a - b).abs() < 10.0;
+        (&self.unit, &self.from, &self.in_place_of)
+            == (&other.unit, &other.from, &other.in_place_of)
+            && is_near(self.eta_s, other.eta_s)
+            && is_near(self.sooner_s.unwrap_or(0.0), other.sooner_s.unwrap_or(0.0))
+    }
 }
 
 impl Incident {
@@ -183,7 +195,17 @@ impl Incident {
     pub(super) fn etag(&self) -> Result<ETag> {
         let units = Vec::from_iter(self.assignments.iter().map(|a| (&a.unit, a.state, a.rating)));
         let proposed = Vec::from_iter(self.proposals.iter().map(|proposal| &proposal.unit));
-        ETag::of((self.key, self.version, self.state, self.drill, &self.details, units, proposed))
+        let suggested = Vec::from_iter(self.diversions.iter().map(|it| (&it.unit, &it.from)));
+        ETag::of((
+            self.key,
+            self.version,
+            self.state,
+            self.drill,
+            &self.details,
+            units,
+            proposed,
+            suggested,
+        ))
     }
 
     /// How many more units of `service` it needs.

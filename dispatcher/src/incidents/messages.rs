@@ -16,6 +16,8 @@ use crate::delivery::notices::{self, Notice};
 use crate::platform::outbox;
 use crate::platform::problem::Result;
 
+pub(super) const STAND_DOWN: &str = "hailer.stand-down";
+
 /// How long a change or a stand-down is worth sending. An offer ends with its time to answer.
 const LIFETIME: TimeDelta = TimeDelta::hours(12);
 
@@ -74,14 +76,13 @@ pub(super) async fn record_events(
     incidents.outbox.add(db, &events).await
 }
 
-/// Stores a message for each unit and facility that has to be notified, replacing any that has not been sent
-/// yet.
-pub(super) async fn enqueue(
+/// A message for each unit and facility that has to be notified. It withdraws those that they replace.
+pub(super) async fn prepare(
     incidents: &Incidents,
     db: &mut PgConnection,
     IncidentEdit { incident, to_notify, to_inform, .. }: &mut IncidentEdit,
     now: DateTime<Utc>,
-) -> Result<()> {
+) -> Result<Vec<Notice>> {
     let channel = if incident.drill { Channel::DrillDispatch } else { Channel::Dispatch };
     let mut messages = Vec::new();
     for &number in to_notify.iter() {
@@ -112,7 +113,7 @@ pub(super) async fn enqueue(
             key: Some(key),
             recipient: assignment.unit.to_string(),
             broker,
-            kind: if state.holds_unit() { "hailer.assignment" } else { "hailer.stand-down" },
+            kind: if state.holds_unit() { "hailer.assignment" } else { STAND_DOWN },
             subject: id.to_owned(),
             version: incident.version.into(),
             time: now,
@@ -126,7 +127,7 @@ pub(super) async fn enqueue(
         notices::withdraw(db, channel, &notice.recipient, &notice.subject).await?;
         messages.push(notice);
     }
-    notices::enqueue(&incidents.lanes, db, &messages).await
+    Ok(messages)
 }
 
 fn inbound(

@@ -67,7 +67,8 @@ macro_rules! calls {
 }
 
 /// `dispatch` and `response` count once for each service of a call, for its first unit. A stage
-/// whose start was only implied, or that ends before it starts, has no time.
+/// whose start was only implied, or that ends before it starts, has no time. Nor has the
+/// `dispatch` of a unit that was sent before the call was entered.
 async fn figures(
     incidents: &Incidents,
     from: DateTime<Utc>,
@@ -79,13 +80,14 @@ async fn figures(
              SELECT a.*, priority, received_at,
                  nullif(accepted_at, coalesce(arrived_at, 'infinity')) AS left_at,
                  CASE WHEN state = 'cleared' THEN ended_at END AS cleared_at,
-                 row_number() OVER (PARTITION BY incident, service ORDER BY offered_at, number) = 1 AS is_first_offered,
+                 row_number() OVER (PARTITION BY incident, service ORDER BY least(first_offered_at, offered_at), number) = 1 AS is_first_offered,
                  row_number() OVER (PARTITION BY incident, service ORDER BY arrived_at, number) = 1 AS is_first_there
              FROM calls JOIN assignments a ON a.incident = calls.key),
          times AS (
              SELECT priority, service, unit, n, stage, date_part('epoch', took) AS seconds
              FROM jobs, LATERAL (VALUES
-                 (1, 'dispatch', CASE WHEN is_first_offered THEN offered_at - received_at END),
+                 (1, 'dispatch', CASE WHEN is_first_offered AND accepted_at < offered_at IS NOT TRUE
+                                      THEN least(first_offered_at, offered_at) - received_at END),
                  (2, 'answer', left_at - offered_at),
                  (3, 'travel', arrived_at - left_at),
                  (4, 'response', CASE WHEN is_first_there THEN arrived_at - received_at END),

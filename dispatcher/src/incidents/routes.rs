@@ -224,16 +224,37 @@ async fn close_incident(
     tagged(&incidents, &caller, super::close(&incidents, &caller, &id, &if_match).await?).await
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, ToSchema)]
 struct AnswerDetails {
     /// When it really happened.
     at: Option<DateTime<Utc>>,
     /// The facility, with `transport` or `arrive-destination`.
     #[schema(value_type = Option<String>)]
     destination: Option<FacilityId>,
-    #[serde(flatten)]
-    #[schema(ignore)]
-    others: BTreeMap<String, serde::de::IgnoredAny>,
+}
+
+impl AnswerDetails {
+    /// Terminals are free to send any body, so what is not understood only gets a warning.
+    fn read(body: &[u8], warnings: &mut Vec<String>) -> Self {
+        let mut details = Self::default();
+        let fields = hailer_formats::json::read::<BTreeMap<String, Value>>(body);
+        if fields.is_err() && !body.trim_ascii().is_empty() {
+            warnings.push("the body is not a JSON object, and was not read".into());
+        }
+        for (name, value) in fields.unwrap_or_default() {
+            let fault = match name.as_str() {
+                "at" => serde_json::from_value(value).map(|at| details.at = at).map_err(
+                    |_| "is not a time such as 2027-04-12T15:04:05Z, so the answer is dated now",
+                ),
+                "destination" => serde_json::from_value(value)
+                    .map(|id| details.destination = id)
+                    .map_err(|_| "is not a facility's id, and was left out"),
+                _ => Err("an answer has no such field"),
+            };
+            warnings.extend(fault.err().map(|fault| format!("{name}: {fault}")));
+        }
+        details
+    }
 }
 
 /// Give a unit's answer
@@ -248,19 +269,11 @@ async fn answer_for_unit(
     if_match: IfMatch,
     Body(body): Body,
 ) -> Answer {
-    // Terminals have always been free to send any body, so what is not understood only gets a warning.
-    let text = hailer_formats::text::decode(&body);
-    let is_object = text.trim_start().starts_with('{');
-    let AnswerDetails { at, destination, others } =
-        if is_object { hailer_formats::json::read(&body)? } else { AnswerDetails::default() };
+    let mut warnings = Vec::new();
+    let AnswerDetails { at, destination } = AnswerDetails::read(&body, &mut warnings);
     let answer = super::Answer { action, at, destination };
     let mut incident = super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?;
-    incident
-        .warnings
-        .extend(others.keys().map(|name| format!("{name}: an answer has no such field")));
-    if !is_object && !text.trim().is_empty() {
-        incident.warnings.push("the body is not a JSON object, and was not read".into());
-    }
+    incident.warnings.extend(warnings);
     tagged(&incidents, &caller, incident).await
 }
 

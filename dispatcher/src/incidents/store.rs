@@ -190,7 +190,7 @@ pub(super) async fn en_route(db: &mut PgConnection, services: &[String]) -> Resu
         return Ok(Vec::new());
     }
     let query = sqlx::query_as(
-        "SELECT unit_key, i.id AS incident, (details ->> 'priority')::int AS priority
+        "SELECT unit_key, i.id AS incident, (details ->> 'priority')::int AS priority, accepted_at
          FROM assignments a JOIN incidents i ON i.key = a.incident
          WHERE active AND NOT a.drill AND state IN ('offered', 'accepted') AND service = ANY($1)",
     );
@@ -307,6 +307,7 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
              destination_due_at, destination_at
          FROM jsonb_populate_recordset(NULL::assignments, $9)
          ON CONFLICT (incident, number) DO UPDATE SET service = excluded.service,
+             first_offered_at = least(assignments.first_offered_at, assignments.offered_at),
              state = excluded.state, fitness = excluded.fitness, eta_s = excluded.eta_s,
              offered_at = excluded.offered_at, answer_by = excluded.answer_by,
              accepted_at = excluded.accepted_at, arrived_at = excluded.arrived_at,

@@ -39,7 +39,7 @@ pub(super) async fn limit_incident(
     let units = units.chain(incident.diversions.iter().map(|it| &it.unit));
     let hidden = outside(incidents, caller, units.map(SubscriberId::as_str).collect()).await?;
     for one in incident.assignments.iter_mut().filter(|it| hidden.contains(it.unit.as_str())) {
-        (one.eta_s, one.fitness) = (None, None);
+        (one.eta_s, one.fitness, one.destination_due_at) = (None, None, None);
     }
     for one in incident.proposals.iter_mut().filter(|it| hidden.contains(it.unit.as_str())) {
         (one.eta_s, one.fitness) = (incidents.services.get(&one.service).max_eta.secs_f64(), 0.0);

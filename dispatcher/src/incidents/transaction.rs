@@ -4,7 +4,6 @@
 //! Nobody waits for the router under that lock. A transaction that lacked road times is undone and
 //! finishes with `None`, and its caller begins again with the same [`RoadTimes`].
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -18,6 +17,7 @@ use super::edit::{DispatchContext, IncidentEdit};
 use super::incident::Incident;
 use super::roads::RoadTimes;
 use super::{Incidents, from_alerts, messages, store};
+use crate::delivery::notices::Notice;
 use crate::platform::db::{self, Transaction};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::signals::Signal;
@@ -88,9 +88,9 @@ impl<'a> IncidentTransaction<'a> {
             return self.finish(edit).await;
         }
         edit.settle(&mut self.context());
-        self.save(&mut edit).await?;
+        let notices = self.save(&mut edit).await?;
         let (signals, frees_a_unit) = (&self.incidents.signals, edit.frees_a_unit());
-        self.commit(std::slice::from_ref(&edit)).await?;
+        self.commit(notices).await?;
         if frees_a_unit {
             signals.announce(DUE);
         }
@@ -128,16 +128,13 @@ impl<'a> IncidentTransaction<'a> {
             return Ok(None);
         }
 
-        // A diverted unit must hear of its stand-down before its new assignment.
-        served.sort_by_key(|&index| {
-            Reverse(edits[index].has_given_up_a_unit().then(|| place(&edits, index)))
-        });
+        let mut notices = Vec::new();
         for index in served {
             if edits[index].is_changed() {
-                self.save(&mut edits[index]).await?;
+                notices.extend(self.save(&mut edits[index]).await?);
             }
         }
-        self.commit(&edits).await?;
+        self.commit(notices).await?;
         Ok(Some(edits))
     }
 
@@ -189,23 +186,26 @@ impl<'a> IncidentTransaction<'a> {
         Ok(())
     }
 
-    async fn commit(mut self, edits: &[IncidentEdit]) -> Result<()> {
+    async fn commit(mut self, mut notices: Vec<Notice>) -> Result<()> {
+        // A unit that goes from one incident to another must hear of its stand-down first.
+        notices.sort_by_key(|notice| notice.kind != messages::STAND_DOWN);
+        delivery::notices::enqueue(&self.incidents.lanes, &mut self.tx, &notices).await?;
         self.cache.save(&mut self.tx).await?;
         self.tx.commit().await?;
-        if edits.iter().any(IncidentEdit::has_messages) {
+        if !notices.is_empty() {
             self.incidents.signals.announce(delivery::WORK);
         }
         Ok(())
     }
 
-    /// The one place where an assignment's state is written.
-    async fn save(&mut self, edit: &mut IncidentEdit) -> Result<()> {
+    /// The one place where an assignment's state is written. Returns the messages about it.
+    async fn save(&mut self, edit: &mut IncidentEdit) -> Result<Vec<Notice>> {
         if edit.revised || edit.has_messages() {
             edit.incident.version += 1;
         }
         store::update(&mut self.tx, edit).await?;
         messages::record_events(self.incidents, &mut self.tx, edit, self.now).await?;
-        messages::enqueue(self.incidents, &mut self.tx, edit, self.now).await
+        messages::prepare(self.incidents, &mut self.tx, edit, self.now).await
     }
 }
 

@@ -94,13 +94,20 @@ pub(crate) async fn store(
     Ok(PositionsStored { accepted: total - rejected.len(), rejected })
 }
 
+impl PositionReport {
+    /// The time to store. It is `now` itself only for a report that has none.
+    fn time(&self, now: DateTime<Utc>) -> DateTime<Utc> {
+        self.at.map_or(now, |at| at.min(now - TimeDelta::microseconds(1)))
+    }
+}
+
 /// A report, and its place in the request.
 type Numbered = (usize, PositionReport);
 
 /// The reports by how many later ones their subscriber has. The last round has all the earlier ones.
 fn rounds(reports: &[Numbered], now: DateTime<Utc>) -> [Vec<&Numbered>; JUDGED] {
     let mut in_time = Vec::from_iter(reports);
-    in_time.sort_by_key(|(_, report)| report.at.map_or(now, |at| at.min(now)));
+    in_time.sort_by_key(|(_, report)| report.time(now));
     let mut later: HashMap<&SubscriberId, usize> = HashMap::with_capacity(reports.len());
     let mut rounds: [Vec<&Numbered>; JUDGED] = Default::default();
     for numbered in in_time.into_iter().rev() {
@@ -150,7 +157,7 @@ async fn write(
     .bind(reports().map(|report| report.id.as_str()).collect::<Vec<_>>())
     .bind(reports().map(|report| report.lat).collect::<Vec<_>>())
     .bind(reports().map(|report| report.lon).collect::<Vec<_>>())
-    .bind(reports().map(|report| report.at.map_or(now, |at| at.min(now))).collect::<Vec<_>>())
+    .bind(reports().map(|report| report.time(now)).collect::<Vec<_>>())
     .bind(reports().map(|report| report.accuracy_m).collect::<Vec<_>>())
     .bind(now)
     .bind(JUMP_M)

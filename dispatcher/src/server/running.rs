@@ -20,7 +20,7 @@ use crate::platform::http::{self, Admission, CurrentRouter};
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct Reloaded {
-    /// The sections and settings that are written differently now, and have been applied.
+    /// The sections and settings that differ now, and have been applied.
     pub changed: Vec<String>,
     /// Those that differ from what the dispatcher started with, and apply only after a restart.
     pub restart_needed: Vec<String>,
@@ -108,6 +108,9 @@ impl Running {
         };
         let mut changed = differences(&self.config.written, &config.written);
         changed.retain(|name| !needs_restart(name));
+        changed.extend(replacing::changed(&features.lanes));
+        changed.sort();
+        changed.dedup();
         let mut restart_needed = differences(&self.first_written, &config.written);
         restart_needed.retain(needs_restart);
         if let Some((serving, new)) = self.tls.as_ref().zip(tls) {

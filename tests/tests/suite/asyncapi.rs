@@ -51,6 +51,12 @@ async fn real_messages_and_addresses_match_the_asyncapi_document() {
         "nature": "Fall", "address": "The mill", "notes": "Side door", "capabilities": ["als"]});
     hailer.post("/v1/incidents", &incident).await.expect(201);
     all_hear("hailer.assignment", "fall").await;
+    hailer.put("/v1/facilities/general", &json!({"at": here})).await.ok();
+    for (answer, body) in [("arrive", json!({})), ("transport", json!({"destination": "general"}))]
+    {
+        hailer.post(&format!("/v1/incidents/fall/units/medic.12/{answer}"), &body).await.ok();
+    }
+    all_hear("hailer.inbound", "fall/medic.12").await;
     hailer.post("/v1/incidents/fall/close", &json!({})).await.ok();
     all_hear("hailer.stand-down", "fall").await;
 

@@ -227,3 +227,16 @@ async fn a_secret_in_any_setting_is_read_again_for_the_next_connection() {
     hailer.raise(&alert_at_centre("flood")).await;
     assert_eq!(hailer.sent("flood").await["people"]["handed_over"], 1);
 }
+
+#[tokio::test]
+async fn a_reload_says_when_another_dispatcher_goes_on_sending_as_before() {
+    let Site { hailer, channel, database } =
+        &Site::with(Channel::new(Kind::Mqtt), "window = 10").await;
+    hailer.get_until("/v1/status", |status| status["brokers"][0]["up"] == true).await;
+    let second = Hailer::start(database, &(channel.section("city") + "window = 10")).await;
+    for (one, count) in [(&second, 1), (hailer, 0)] {
+        one.edit_config(|text| text.replace("window = 10", "window = 20"));
+        let warnings = reload(one).await.ok()["warnings"].to_string();
+        assert_eq!(warnings.matches("Reload that one too").count(), count, "{warnings}");
+    }
+}

@@ -60,6 +60,30 @@ pub(in crate::alerts) struct Reach {
     pub stalled: BTreeMap<String, String>,
     /// By broker, those who are to be passed on to it.
     pub next: BTreeMap<String, RoaringBitmap>,
+    /// By broker.
+    pub misshapen: BTreeMap<String, Misshapen>,
+}
+
+/// Those whose last message on one broker was in a run in which its shape failed.
+#[derive(Default)]
+pub(in crate::alerts) struct Misshapen {
+    pub people: RoaringBitmap,
+    pub cause: Option<String>,
+    /// Those who have had a later message.
+    mended: RoaringBitmap,
+}
+
+impl Misshapen {
+    /// Runs are added newest first.
+    fn add(&mut self, run: &RunStatus, members: &RoaringBitmap) {
+        match &run.shape_fault {
+            Some(cause) if !members.is_subset(&self.mended) => {
+                self.people |= members - &self.mended;
+                self.cause.get_or_insert_with(|| cause.clone());
+            }
+            _ => self.mended |= members,
+        }
+    }
 }
 
 /// The people of a run of a version that awaits receipts from these brokers.
@@ -132,6 +156,8 @@ impl Reach {
         let failover = &alerts.lanes.outlets.failover;
         let (mut coverage, mut index, mut newest_runs) =
             (Coverage::default(), TextIndex::default(), None);
+        let mut misshapen: BTreeMap<String, Misshapen> = BTreeMap::new();
+        let has_faults = all_runs.iter().any(|run| run.shape_fault.is_some());
         for (at, version) in versions.iter().enumerate() {
             let mut runs = Vec::new();
             for run in all_runs.iter().filter(|run| run.version == version.key && run.total > 0) {
@@ -150,6 +176,13 @@ impl Reach {
                 &Sent { runs: &runs, texts, receipts: &receipts[&version.key], receipts_from },
                 failover,
             );
+            let mut sent = Vec::from_iter(
+                runs.iter().filter(|(run, _)| has_faults && run.kind.class != Class::Untold),
+            );
+            sent.sort_by_key(|(run, _)| std::cmp::Reverse(run.kind.round));
+            for (run, people) in sent {
+                misshapen.entry(run.broker.clone()).or_default().add(run, &people.members.keys);
+            }
             newest_runs.get_or_insert(runs);
 
             let older = &versions[at + 1..];
@@ -196,6 +229,7 @@ impl Reach {
             down,
             stalled,
             next,
+            misshapen,
         }))
     }
 }

@@ -21,15 +21,17 @@ use crate::platform::problem::{Problem, Result};
 const ATTEMPTS: usize = 20;
 
 /// Sends it to the unreached of its audience, and then to those who have come into it since. Returns
-/// how many people that is.
+/// how many people that is. On the broker `everyone_on`, it also goes to all whom that has confirmed.
 pub(super) async fn resend(
     alerts: &Alerts,
     caller: &Caller,
     id: &AlertId,
     if_match: &IfMatch,
+    everyone_on: Option<&str>,
 ) -> Result<u64> {
     let alerts = &alerts.reserved();
-    let (before, again) = to_its_audience(alerts, caller, id, if_match).await?;
+    everyone_on.map(|name| alerts.lanes.outlets.named("everyone_on", name)).transpose()?;
+    let (before, again) = to_its_audience(alerts, caller, id, if_match, everyone_on).await?;
     let moved = follow::once(alerts, caller, (before.version.key, next_round(&before)?)).await?;
     let after = Reach::of_whole_audience(alerts, id.as_str()).await?;
     let newcomers = moved | (&after.coverage.warned - &before.coverage.warned);
@@ -50,6 +52,7 @@ async fn to_its_audience(
     caller: &Caller,
     id: &AlertId,
     if_match: &IfMatch,
+    everyone_on: Option<&str>,
 ) -> Result<(Reach, RoaringBitmap)> {
     for _ in 0..ATTEMPTS {
         let head = Head::for_change(alerts, caller, id, if_match).await?;
@@ -63,7 +66,7 @@ async fn to_its_audience(
         if reach.version.number != number {
             continue;
         }
-        let people = ways(alerts, &reach);
+        let people = ways(alerts, &reach, everyone_on);
         let all = union(people.values());
         if all.is_empty() {
             return Ok((reach, all));
@@ -81,8 +84,12 @@ async fn to_its_audience(
 }
 
 /// Every broker that can reach them at once, since waiting for each in turn has not worked. One that
-/// still has their message to send is left out.
-fn ways(alerts: &Alerts, reach: &Reach) -> BTreeMap<String, RoaringBitmap> {
+/// still has their message to send is left out. A broker whose shape failed tries those people again.
+fn ways(
+    alerts: &Alerts,
+    reach: &Reach,
+    everyone_on: Option<&str>,
+) -> BTreeMap<String, RoaringBitmap> {
     let mut by_broker = vec![Vec::new(); reach.brokers.len()];
     let directory = &alerts.registry.mirror.read().directory;
     let mut router = Router::new(&alerts.lanes.outlets, &reach.brokers, directory);
@@ -90,6 +97,21 @@ fn ways(alerts: &Alerts, reach: &Reach) -> BTreeMap<String, RoaringBitmap> {
         if let Some(profile) = directory.profile(Key(key)) {
             router.route(profile).all().for_each(|broker| by_broker[broker].push(key));
         }
+    }
+    for (index, name) in reach.brokers.iter().enumerate() {
+        let again = match everyone_on == Some(name) {
+            true => reach.coverage.brokers.get(name).map(|on| &on.confirmed & &reach.audience),
+            false => reach
+                .misshapen
+                .get(name)
+                .map(|it| (&it.people & &reach.audience) - &reach.coverage.reached),
+        };
+        let mut is_open = |key: &u32| {
+            directory
+                .profile(Key(*key))
+                .is_some_and(|it| router.route(it).all().any(|way| way == index))
+        };
+        by_broker[index].extend(again.into_iter().flatten().filter(&mut is_open));
     }
     let unsent =
         |name| reach.coverage.brokers.get(name).map(|on| on.unsent.clone()).unwrap_or_default();

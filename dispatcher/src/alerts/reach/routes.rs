@@ -143,9 +143,17 @@ struct Resent {
     progress: Progress,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Resending {
+    /// A broker whose consumers have lost or dropped what it confirmed. All of those get it again.
+    everyone_on: Option<String>,
+}
+
 /// Send the version in force again, to the unreached only
 #[utoipa::path(post, path = "/v1/alerts/{id}/resend", tag = "alerts",
-    params(("id" = String, Path), IfMatch),
+    params(("id" = String, Path), IfMatch, Resending),
     responses((status = 202, body = Resent, description = "It is being sent"),
               (status = 200, body = Resent, description = "There is nobody to send it to")))]
 async fn resend_alert(
@@ -153,8 +161,9 @@ async fn resend_alert(
     caller: Caller,
     Path(id): Path<AlertId>,
     if_match: IfMatch,
+    Query(Resending { everyone_on }): Query<Resending>,
 ) -> Result<(StatusCode, ETag, Json<Resent>)> {
-    let resent = resend::resend(&alerts, &caller, &id, &if_match).await?;
+    let resent = resend::resend(&alerts, &caller, &id, &if_match, everyone_on.as_deref()).await?;
     let progress = progress::of(&alerts, id.as_str()).await?;
     let status = if resent > 0 { StatusCode::ACCEPTED } else { StatusCode::OK };
     Ok((status, progress.etag(), Json(Resent { resent, progress })))

@@ -1,7 +1,5 @@
 //! When a version has not done its job, and how to say so.
 
-use std::collections::BTreeMap;
-
 use chrono::Utc;
 use roaring::RoaringBitmap;
 
@@ -34,11 +32,11 @@ pub(in crate::alerts) fn of(alerts: &Alerts, reach: &Reach) -> Vec<Trouble> {
     if !version.is_cancel && audience.is_empty() && coverage.ended.is_empty() {
         add("empty", "", "nobody is in its audience".into());
     }
-    let faults =
-        reach.runs.iter().filter_map(|(run, _)| Some((&run.broker, run.shape_fault.as_ref()?)));
-    for (name, cause) in BTreeMap::from_iter(faults) {
+    for (name, cause) in
+        reach.misshapen.iter().filter_map(|(name, it)| Some((name, it.cause.as_ref()?)))
+    {
         let sentence = format!(
-            "on `{name}` some messages went as CloudEvents, which its consumers may not read: {cause}"
+            "on `{name}` some messages went as CloudEvents, which its consumers may not read: {cause}. Mend the shape, reload, and resend"
         );
         add("shape", name, sentence);
     }

@@ -89,6 +89,9 @@ pub(super) enum Command {
     /// Send the version in force again, to the unreached only
     Resend {
         id: AlertId,
+        /// Also to everyone whom this broker has confirmed, if its consumers lost or dropped those messages
+        #[arg(long, value_name = "BROKER")]
+        everyone_on: Option<String>,
         #[command(flatten)]
         sending: SendOptions,
     },
@@ -158,7 +161,9 @@ impl Command {
             }
             Self::Unreached(list) => list.run(client, "unreached").await?,
             Self::NeedHelp(list) => list.run(client, "help").await?,
-            Self::Resend { id, sending } => reach::resend(client, &id, &sending).await?,
+            Self::Resend { id, everyone_on, sending } => {
+                reach::resend(client, &id, everyone_on, &sending).await?
+            }
             Self::Mark { id, subscriber, status } => {
                 reach::mark(client, &id, &subscriber, &status).await?
             }

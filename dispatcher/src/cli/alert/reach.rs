@@ -55,20 +55,32 @@ impl List {
 pub(super) async fn resend(
     client: &Client,
     id: &AlertId,
+    everyone_on: Option<String>,
     sending: &SendOptions,
 ) -> anyhow::Result<()> {
     let (path, mut seen) = (["alerts", id.as_str(), "resend"], None);
     if sending.asks() {
         let before = client.answer(client.request(Method::GET, &path[..2])).await?;
+        let more = match &everyone_on {
+            Some(broker) => format!(", and to everyone on {broker}"),
+            None if before.body["trouble"].to_string().contains("went as CloudEvents") => {
+                ", and to those whose shape failed".into()
+            }
+            None => String::new(),
+        };
         let question = format!(
-            "Send it again to the {} who are unreached?",
+            "Send it again to the {} who are unreached{more}?",
             before.body["people"]["unreached"]
         );
         ensure!(output::confirm(&question)?, "nothing was sent");
         seen = before.etag;
     }
-    let progress =
-        client.call(if_match(client.request(Method::POST, &path), seen.as_deref())).await?;
+    let progress = client
+        .call(if_match(
+            client.request(Method::POST, &path).query(&[("everyone_on", everyone_on)]),
+            seen.as_deref(),
+        ))
+        .await?;
     let [resent, unreached] =
         [&progress["resent"], &progress["people"]["unreached"]].map(Value::as_u64);
     match (resent.unwrap_or(0), unreached.unwrap_or(0)) {

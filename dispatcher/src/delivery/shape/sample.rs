@@ -27,6 +27,9 @@ pub(crate) const KINDS: [&str; 9] = [
 
 /// The text of a message that is not an alert's. No escaping changes it.
 pub(super) const OTHER_WORDS: &str = "Collapse";
+/// A word of every alert's headline.
+pub(super) const ALERT_WORD: &str = "creek";
+pub(super) const CONTACT_PREFIX: &str = "1949";
 const TIME: &str = "2030-04-12T15:04:05.123Z";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -140,7 +143,7 @@ impl Sample {
             let contacts = broker
                 .include_contact
                 .iter()
-                .map(|kind| (kind.clone(), json!(format!("+1949{mark}"))));
+                .map(|kind| (kind.clone(), json!(format!("+{CONTACT_PREFIX}{mark}"))));
             to.push(mark, Some(&Value::from_iter(contacts).to_string()));
         }
         Self { envelope, to, marks, channel }

@@ -1,6 +1,6 @@
 //! Trying a template on made-up messages, so that its faults show before an emergency does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail, ensure};
@@ -36,9 +36,10 @@ pub(super) fn run(template: &mut Template, broker: &BrokerConfig) -> anyhow::Res
     }
 
     let sample = Sample::new(sample::KINDS[0], Fields::Usual, broker);
-    let message = render(template, &sample)?;
-    let headers = message.headers.iter().map(|(_, value)| &**value);
-    let text = String::from_iter(headers.chain([&*String::from_utf8_lossy(&message.body)]));
+    let text = all_text(&render(template, &sample)?);
+    if broker.needs_contact.is_none() && text.contains(sample::CONTACT_PREFIX) {
+        warnings.push("the template writes a contact, which is absent for those who have none. `needs_contact` counts them as unreached".into());
+    }
     let named = sample.marks.iter().filter(|mark| text.contains(*mark)).count();
     match (named, sample.marks.len()) {
         (named, all) if named == all || all == 1 => {}
@@ -90,11 +91,16 @@ fn try_kind(
 ) -> anyhow::Result<()> {
     let full = Sample::new(kind, Fields::All, broker);
     let mut shared = Shared::of(&full.envelope);
-    for name in ["attributes", "quality", "needs", "contacts"] {
-        if shared.data.contains_key(name) || name == "contacts" {
-            shared.data.insert(name.into(), Value::from_object(AnyKey));
-        }
+    for name in ["attributes", "quality", "needs"] {
+        shared.data.entry(name.into()).and_modify(|it| *it = Value::from_object(AnyKey));
     }
+    let kinds = broker
+        .include_contact
+        .iter()
+        .flat_map(|kind| ["", "_2", "_3"].map(|number| (format!("{kind}{number}"), "1")));
+    let contacts = Value::from(BTreeMap::from_iter(kinds));
+    let contacts = full.marks.iter().map(|mark| (mark.clone(), contacts.clone()));
+    shared.data.insert("contacts".into(), Value::from(BTreeMap::from_iter(contacts)));
     if let Err(fault) = strict.fill(&mut Form::new(shared), &full.to, &mut full.blank())
         && fault.kind == Some(ErrorKind::UndefinedError)
     {
@@ -107,6 +113,26 @@ fn try_kind(
     ] {
         render(template, &Sample::new(kind, fields, broker))
             .map_err(|error| anyhow!("{error}. That came of {which} {kind}"))?;
+    }
+    let text =
+        |kind, fields| anyhow::Ok(all_text(&render(template, &Sample::new(kind, fields, broker))?));
+    let has_words =
+        |fields| anyhow::Ok(text(kind, fields)?.to_lowercase().contains(sample::ALERT_WORD));
+    ensure!(
+        !is_alert(kind) || !has_words(Fields::Usual)? || has_words(Fields::Required)?,
+        "message.body: a {kind} with only a headline would have no words. Write `data.short_text or data.headline`"
+    );
+    if kind == "hailer.stand-down" {
+        let without_id = |kind| {
+            anyhow::Ok(
+                text(kind, Fields::Usual)?
+                    .replace(&Sample::new(kind, Fields::Usual, broker).blank().id, ""),
+            )
+        };
+        ensure!(
+            without_id("hailer.assignment").ok() != Some(without_id(kind)?),
+            "message.body: a stand-down would read just as an assignment does. Write `type` or `data.state`"
+        );
     }
     ensure!(
         is_alert(kind) || !is_left_wordless(template, Sample::new(kind, Fields::Usual, broker))?,
@@ -141,6 +167,11 @@ fn render(template: &Template, sample: &Sample) -> anyhow::Result<Message> {
             .map_err(|cause| anyhow!("message.body: it is not sound XML: {cause}"))?;
     }
     Ok(message)
+}
+
+fn all_text(message: &Message) -> String {
+    let headers = message.headers.iter().map(|(_, value)| &**value);
+    String::from_iter(headers.chain([&*String::from_utf8_lossy(&message.body)]))
 }
 
 fn check_xml(body: &[u8]) -> anyhow::Result<()> {

@@ -78,6 +78,10 @@ pub(crate) async fn bound_for(
     answer: &Answer,
 ) -> Result<Option<Bound>> {
     let Some(named) = &answer.destination else { return Ok(None) };
+    // Where no facilities are kept, terminals may mean something of their own by it.
+    if super::load(&incidents.db, None, "", 1).await?.is_empty() {
+        return Ok(None);
+    }
     if !matches!(answer.action, Action::Transport | Action::ArriveDestination) {
         return Err(Problem::invalid(
             "destination",

@@ -86,6 +86,7 @@ impl Router {
                 buckets,
             ),
         };
+        drop(meters.requests.get_or_create(&vec![("outcome", "failed".into())]));
         let Some(config) = config else {
             meters.down.set(0);
             return Ok(None);

@@ -81,6 +81,45 @@ async fn a_call_that_becomes_urgent_takes_a_sooner_unit_and_gives_up_its_own() {
 }
 
 #[tokio::test]
+async fn a_free_unit_that_does_as_well_goes_and_every_stand_down_comes_first() {
+    let site = with_ankle("auto").await;
+    let api = &site.hailer;
+    open(api, call("faint", 5, 0.0)).await;
+    add_unit(api, "m3", 0.2, json!({"service": "ambulance"})).await;
+    open(api, with(call("cough", 9, 4.0), json!({"capabilities": ["als"]}))).await;
+    api.put(
+        "/v1/subscribers/m2",
+        &json!({"unit": {"service": "ambulance", "capabilities": ["als"]}}),
+    )
+    .await
+    .ok();
+    let consumer = site.channel.consume_from(site.channel.dispatch()).await;
+    let raised = api.patch("/v1/incidents/faint", &json!({"priority": 1})).await.ok();
+    assert_eq!(states(&raised), "m2 released, m3 offered");
+    assert_eq!(states(&shown(api, "ankle").await), "m1 accepted");
+    let heard = consumer
+        .until("the new call", |heard| heard.iter().any(|one| one.subject() == "cough"))
+        .await;
+    let mut to_m2 =
+        heard.iter().rev().filter(|one| one.recipients().eq(["m2"])).map(|one| one.kind());
+    assert_eq!(
+        (to_m2.next(), to_m2.next()),
+        (Some("hailer.assignment"), Some("hailer.stand-down"))
+    );
+}
+
+#[tokio::test]
+async fn a_unit_that_has_driven_unseen_is_not_taken_until_it_reports() {
+    let Site { hailer, .. } = &site_on(Kind::Mqtt, &[0.0], "divert = 'auto'").await;
+    let long_ago = chrono::Utc::now() - chrono::TimeDelta::minutes(10);
+    open(hailer, with(call("ankle", 5, 9.0), json!({"received_at": long_ago}))).await;
+    answer(hailer, "ankle", "m1", "accept", json!({"at": long_ago})).await.ok();
+    assert_eq!(states(&open(hailer, call("arrest", 1, 0.0)).await), "");
+    hailer.post("/v1/positions", &json!([with(north(1.0), json!({"id": "m1"}))])).await.ok();
+    until_states(hailer, "arrest", "m1 offered").await;
+}
+
+#[tokio::test]
 async fn the_only_unit_comes_back_to_the_call_that_lost_it() {
     let site = site_on(Kind::Mqtt, &[0.0], "divert = 'auto'").await;
     let api = &site.hailer;

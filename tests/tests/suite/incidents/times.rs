@@ -87,6 +87,8 @@ async fn a_wrong_clock_refuses_a_call_s_time_and_never_loses_an_answer() {
     for (action, body, warning) in [
         ("accept", json!({"at": hence(5)}), "future"),
         ("arrive", json!({"at": hence(-5)}), "before the call"),
+        ("accept", json!({"at": 1700000000}), "not a time"),
+        ("transport", json!({"destination": "Mercy Hospital"}), "no facilities"),
         ("clear", json!({"time": 1}), "time:"),
     ] {
         assert!(

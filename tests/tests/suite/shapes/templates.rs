@@ -30,6 +30,13 @@ async fn a_mistake_stops_the_start_and_is_named_with_its_place() {
                 + "message.content_type = 'application/x-ndjson'",
             "put none around it",
         ),
+        ("mqtt", template("{{ data.short_text }}"), "would have no words"),
+        (
+            "mqtt",
+            template("{{ data.contacts[data.recipients[0]].mobile }}")
+                + "include_contact = ['sms']",
+            "a field that no",
+        ),
         ("mqtt", template("{{ data.headline | safe }}"), "unknown filter"),
         (
             "mqtt",
@@ -133,6 +140,39 @@ async fn one_that_fails_on_a_real_alert_falls_back_and_raises_trouble() {
     hailer.raise(&flood("usual", json!(2))).await;
     assert_eq!(consumer.messages(6).await[5].event["depth"], 3);
     assert_eq!(hailer.sent("usual").await["trouble"], json!([]));
+}
+
+#[tokio::test]
+async fn those_whose_shape_failed_stay_in_trouble_until_a_resend_in_a_mended_one() {
+    let body = r#"{"text": {{ data.headline }}, "depth": {{ (data.attributes.depth or 0) + 1 }}}"#;
+    let Site { hailer, channel, database } =
+        &Site::with(Channel::new(Kind::Mqtt), &template(body)).await;
+    database.add_town([2, 1, 0]).await;
+    let consumer = channel.consume().await;
+    let mut alert = alert_at_centre("odd");
+    alert["attributes"] = json!({"depth": "knee-deep"});
+    hailer.raise(&alert).await;
+    hailer.sent("odd").await;
+    hailer
+        .cli(&["alert", "update", "odd", "--instruction", "Go", "--tell", "escalations", "--yes"])
+        .await;
+    let updated = hailer.sent("odd").await;
+    assert!(
+        updated["version"] == 2 && updated["trouble"].to_string().contains("resend"),
+        "{updated}"
+    );
+    assert!(hailer.get("/metrics").await.text.contains(r#"hailer_shape_failed{broker="city"} 1"#));
+
+    hailer.edit_config(|text| text.replace(" + 1", ""));
+    hailer.cli(&["reload"]).await.ok();
+    for (query, resent) in [("", 3), ("", 0), ("?everyone_on=city", 3)] {
+        assert_eq!(
+            hailer.post(&format!("/v1/alerts/odd/resend{query}"), &json!({})).await.ok()["resent"],
+            resent
+        );
+        assert_eq!(hailer.sent("odd").await["trouble"], json!([]));
+    }
+    assert!(consumer.messages(9).await[3..].iter().all(|one| one.event["depth"] == "knee-deep"));
 }
 
 #[tokio::test]
