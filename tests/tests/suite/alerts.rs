@@ -215,7 +215,7 @@ async fn the_command_line_sends_explains_and_reports() {
     assert!(far["told"] == false && far["reason"].as_str().unwrap().contains("beyond"));
 
     let csv = hailer.cli(&["alert", "report", "f 1"]).await.ok().stdout;
-    let lines: Vec<_> = csv.lines().map(|line| line.rsplit_once(',').unwrap().0).collect();
+    let lines: Vec<_> = csv.lines().map(|line| line.rsplitn(3, ',').last().unwrap()).collect();
     let expected = ["1,city,high,'=1+1,confirmed", "1,city,medium,mid,confirmed"];
     assert_eq!(lines[1..], expected);
     let report = hailer.cli(&["alert", "report", "f 1", "--json"]).await.ok().json();

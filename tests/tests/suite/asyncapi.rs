@@ -85,7 +85,7 @@ async fn real_messages_and_addresses_match_the_asyncapi_document() {
     let mut sent = Vec::new();
     for (kind, consumer, channel) in &brokers {
         let heard = consumer.heard();
-        assert_eq!(heard.iter().map(|one| one.kind()).collect::<BTreeSet<_>>().len(), 8);
+        assert_eq!(heard.iter().map(|one| one.kind()).collect::<BTreeSet<_>>().len(), 9);
         sent.extend(heard.iter().map(|one| {
             let address = &one.address[channel.prefix.len() + 1..];
             json!({"server": kind.name(), "address": address, "event": *one.event})
