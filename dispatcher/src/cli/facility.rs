@@ -51,7 +51,9 @@ impl Command {
                 let change = json!({"name": name, "at": at, "capabilities": capabilities, "accepting": accepting});
                 let request =
                     client.request(Method::PUT, &["facilities", id.as_str()]).json(&change);
-                client.show(&client.call(request).await?, |facility| table(&json!([facility])));
+                let facility = client.call(request).await?;
+                output::print_warnings(&facility);
+                client.show(&facility, |facility| table(&json!([facility])));
             }
             Self::Remove { id } => {
                 client.send(client.request(Method::DELETE, &["facilities", id.as_str()])).await?;

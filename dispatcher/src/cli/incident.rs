@@ -81,7 +81,7 @@ pub(super) struct Fields {
     #[arg(long, alias = "need", value_name = "SERVICE[=N]", value_delimiter = ',', value_parser = need)]
     #[serde(skip)]
     needs: Vec<(String, u32)>,
-    /// From 1, the most urgent, to 9 [default: 3]
+    /// From 1, the most urgent, to 9 [default for a new incident: 3]
     #[arg(long, value_name = "N")]
     priority: Option<u8>,
     /// What has happened
@@ -96,7 +96,7 @@ pub(super) struct Fields {
     /// What every unit must be able to do, such as als
     #[arg(long, alias = "capability", value_name = "NAME", value_delimiter = ',')]
     capabilities: Option<Vec<String>>,
-    /// When the call came, such as 2027-04-12T15:04:05-07:00 [default: now]
+    /// When the call came, such as 2027-04-12T15:04:05-07:00 [default for a new incident: now]
     #[arg(long, value_name = "TIME")]
     received_at: Option<DateTime<Utc>>,
 }
@@ -274,6 +274,7 @@ pub(super) fn describe(incident: &Value) -> String {
         ("COULD DIVERT", "/unit"),
         ("FROM", "/from"),
         ("ETA S", "/eta_s"),
+        ("BY", "/eta_source"),
         ("IN PLACE OF", "/in_place_of"),
         ("SOONER S", "/sooner_s"),
     ];

@@ -120,7 +120,7 @@ impl Job {
         let incident = match self.incident {
             Some(incident) => incident.to_string(),
             None => (client.get(&["units", unit]).await?["incident"].as_str())
-                .with_context(|| format!("`{unit}` has no incident; for a drill, give its id"))?
+                .with_context(|| format!("`{unit}` has no incident; for a drill, or an offer that moved on, give its id"))?
                 .to_owned(),
         };
         let path = ["incidents", &incident, "units", unit, answer];

@@ -9,6 +9,9 @@ use super::facilities::FacilityId;
 use crate::platform::problem::{Problem, Result};
 use crate::registry::positions::MAX_CLOCK_SKEW;
 
+/// An answer about something longer ago is a record, and no news for a facility.
+const NEWS_FOR: TimeDelta = TimeDelta::hours(2);
+
 pub(crate) struct Answer {
     pub action: Action,
     /// When it happened. Now, if left out.
@@ -40,15 +43,33 @@ impl IncidentEdit {
                 .push("destination: there are no facilities, so it was left out".into());
         }
         let is_revived = self.revive(context, number, action);
-        let next = self.incident.assignments[number].state.after(action);
+        let next = match self.incident.assignments[number].state {
+            // A crew that names a facility has its patient, even if word of its arrival was lost.
+            state if state.is_en_route() && bound.is_some() => Ok(State::Transporting),
+            state => state.after(action),
+        };
         let next = next.map_err(|error| Problem::conflict(format!("`{unit}`: {error}")))?;
         self.transition_at(context, number, next, at);
         if is_revived {
             let service = self.incident.assignments[number].service.clone();
             self.release_surplus(context, &service, |state| state == State::Offered);
         }
+        self.note_step(number, action, (at, stated.is_some()), bound);
+        if at < context.now - NEWS_FOR {
+            self.to_inform.clear();
+        }
+        Ok(())
+    }
 
-        // An answer that comes after a later one still says when its own step happened.
+    /// An answer that comes after a later one still says when its own step happened.
+    fn note_step(
+        &mut self,
+        number: usize,
+        action: Action,
+        (at, is_stated): (DateTime<Utc>, bool),
+        bound: Option<&Bound>,
+    ) {
+        let next = self.incident.assignments[number].state;
         let assignment = &mut self.incident.assignments[number];
         let is_first_at_destination =
             action == Action::ArriveDestination && assignment.destination_at.is_none();
@@ -57,10 +78,10 @@ impl IncidentEdit {
             Action::Arrive => &mut assignment.arrived_at,
             Action::Transport => &mut assignment.transport_at,
             Action::ArriveDestination => &mut assignment.destination_at,
-            _ => return Ok(()),
+            _ => return,
         };
-        let is_known = stated.is_some() || next.holds_unit() && next == action.leads_to();
-        let is_repeat = stated.is_some() && time.is_some_and(|time| at <= time);
+        let is_known = is_stated || next.holds_unit() && next == action.leads_to();
+        let is_repeat = is_stated && time.is_some_and(|time| at <= time);
         if is_known && time.is_none_or(|time| at < time) {
             *time = Some(at);
             self.changed_assignments.insert(number);
@@ -73,7 +94,6 @@ impl IncidentEdit {
         if is_first_at_destination && next.holds_unit() {
             self.inform_destination(number);
         }
-        Ok(())
     }
 
     /// A time that cannot be true must not cost the answer itself.

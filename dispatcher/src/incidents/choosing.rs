@@ -45,7 +45,13 @@ impl IncidentEdit {
                 );
                 best.extend(again);
             }
-            choices.extend(self.consider_diversions(context, service, en_route, &mut best));
+            choices.extend(self.consider_diversions(
+                context,
+                service,
+                en_route,
+                &mut best,
+                !suggested.is_empty(),
+            ));
             let is_sent = |unit: &SubscriberId| best.iter().any(|(_, it)| it.unit == *unit);
             self.choices.extend(choices.into_iter().map(|choice| choice.keeping(is_sent)));
             for (key, candidate) in best {

@@ -87,6 +87,7 @@ impl IncidentEdit {
         service: &str,
         en_route: &mut Vec<EnRoute>,
         free: &mut Vec<(Key, Candidate)>,
+        had_suggestions: bool,
     ) -> Option<Explanation> {
         let (incident, rules) = (&self.incident, context.services.get(service));
         let is_auto = rules.divert == Divert::Auto && rules.mode == Mode::Auto;
@@ -117,14 +118,20 @@ impl IncidentEdit {
         let mut nearest = Vec::from_iter(less_urgent.filter_map(assess));
         nearest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
         nearest.truncate(wanted as usize + own.len() + RUNNERS_UP);
-        if nearest.is_empty() && (own.is_empty() || !is_auto) {
+        let is_in_question = !own.is_empty() && (self.is_reassessed || had_suggestions);
+        if nearest.is_empty() && !is_in_question {
             return None;
         }
 
-        let spare = context
-            .best(&context.call_for(incident, service), wanted + 1)
-            .get(wanted as usize)
-            .map(|it| it.0);
+        let mut for_spare = context.call_for(incident, service);
+        // A unit that was stood down may be the right one for the call as it now is.
+        for released in
+            incident.assignments.iter().filter(|a| is_in_question && a.state == State::Released)
+        {
+            for_spare.tried.remove(&Key(released.unit_key));
+        }
+        for_spare.tried.extend(free.iter().map(|it| it.0));
+        let spare = context.best(&for_spare, 1).pop().map(|it| it.0);
         let keys = nearest.iter().map(|it| it.0).chain(free.iter().map(|it| it.0));
         let mut compared = context.measure(&call, keys.chain(own.iter().copied()).chain(spare));
         compared.sort_by(|a, b| a.1.eta_s.total_cmp(&b.1.eta_s));

@@ -185,8 +185,17 @@ impl IncidentEdit {
         at: DateTime<Utc>,
     ) {
         let assignment = &mut self.incident.assignments[number];
-        if std::mem::replace(&mut assignment.state, state) == state {
+        let before = std::mem::replace(&mut assignment.state, state);
+        if before == state {
             return;
+        }
+        if (before, state) == (State::Transporting, State::Released)
+            && assignment.destination_at.is_none()
+        {
+            self.incident.warnings.push(format!(
+                "`{}` was carrying a patient, and now counts as free",
+                assignment.unit
+            ));
         }
         self.changed_assignments.insert(number);
         self.moved.insert(number);
@@ -252,7 +261,11 @@ impl IncidentEdit {
         self.revised = true;
         let after = &self.incident.details;
         self.is_reassessed = after.priority < before.priority || after.at != before.at;
+        let has_moved = after.at != before.at;
         for number in self.active() {
+            if has_moved && self.incident.assignments[number].state.is_en_route() {
+                self.measure_again(context, number);
+            }
             self.to_notify.insert(number);
             if self.incident.assignments[number].destination_at.is_none() {
                 self.inform_destination(number);
@@ -264,6 +277,18 @@ impl IncidentEdit {
             }
         }
         Ok(())
+    }
+
+    fn measure_again(&mut self, context: &DispatchContext<'_>, number: usize) {
+        let Assignment { service, unit_key, .. } = &self.incident.assignments[number];
+        let measured =
+            context.measure(&context.call_for(&self.incident, service), [Key(*unit_key)]);
+        let (assignment, measured) =
+            (&mut self.incident.assignments[number], measured.first().map(|it| &it.1));
+        assignment.eta_s = measured.map(|it| it.eta_s);
+        assignment.eta_source = measured.map(|it| it.eta_source);
+        assignment.fitness = measured.map(|it| it.fitness);
+        self.changed_assignments.insert(number);
     }
 
     /// Stands down units beyond the need that are in a state that `may` go: first those that have

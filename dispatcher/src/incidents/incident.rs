@@ -72,7 +72,7 @@ pub(crate) struct Assignment {
     pub unit: SubscriberId,
     pub service: String,
     pub state: State,
-    /// When it was offered. Null for a unit with no place, which only an operator can assign.
+    /// When it was offered, or the incident last moved. Null for a unit with no place, which only an operator can assign.
     #[schema(required)]
     pub fitness: Option<f64>,
     #[schema(required)]

@@ -173,16 +173,24 @@ async fn get_facility(
     Ok((ETag::of(&facility)?, Json(facility)))
 }
 
+#[derive(Serialize, ToSchema)]
+struct FacilitySet {
+    #[serde(flatten)]
+    facility: Facility,
+    /// The units that are on their way to a facility that does not accept.
+    warnings: Vec<String>,
+}
+
 /// Add a facility, or change it
 #[utoipa::path(put, path = "/v1/facilities/{id}", tag = "facilities", params(("id" = String, Path), IfMatch),
-    request_body = FacilityChange, responses((status = 200, body = Facility, headers(("ETag" = String)))))]
+    request_body = FacilityChange, responses((status = 200, body = FacilitySet, headers(("ETag" = String)))))]
 async fn put_facility(
     State(incidents): State<Incidents>,
     caller: Caller,
     Path(id): Path<FacilityId>,
     if_match: IfMatch,
     Json(change): Json<FacilityChange>,
-) -> Result<(ETag, Json<Facility>)> {
+) -> Result<(ETag, Json<FacilitySet>)> {
     // A hospital's own system reports whether it accepts.
     let is_report = change.name.is_none() && change.at.is_none() && change.capabilities.is_none();
     if !(is_report && caller.role == Role::Reporter) {
@@ -201,8 +209,18 @@ async fn put_facility(
         let detail = json!({"accepting": facility.accepting});
         audit::record(&mut *tx, &caller, "facility.set", facility.id.as_str(), detail).await?;
     }
+    let inbound = sqlx::query_scalar(
+        "SELECT unit FROM assignments
+         WHERE NOT $2 AND active AND NOT drill AND destination = $1 AND destination_at IS NULL ORDER BY unit",
+    );
+    let inbound: Vec<String> =
+        inbound.bind(facility.id.as_str()).bind(facility.accepting).fetch_all(&mut *tx).await?;
     tx.commit().await?;
-    Ok((ETag::of(&facility)?, Json(facility)))
+    let warnings = inbound
+        .iter()
+        .map(|unit| format!("`{unit}` is on its way there, and has not been told"))
+        .collect();
+    Ok((ETag::of(&facility)?, Json(FacilitySet { facility, warnings })))
 }
 
 /// Remove a facility. A unit that is on its way there keeps it as its destination

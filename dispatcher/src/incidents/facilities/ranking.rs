@@ -78,8 +78,9 @@ pub(crate) async fn bound_for(
     answer: &Answer,
 ) -> Result<Option<Bound>> {
     let Some(named) = &answer.destination else { return Ok(None) };
+    let facilities = super::all(&incidents.db).await?;
     // Where no facilities are kept, terminals may mean something of their own by it.
-    if super::load(&incidents.db, None, "", 1).await?.is_empty() {
+    if facilities.is_empty() {
         return Ok(None);
     }
     if !matches!(answer.action, Action::Transport | Action::ArriveDestination) {
@@ -89,7 +90,14 @@ pub(crate) async fn bound_for(
         ));
     }
     let unknown = || Problem::invalid("destination", format!("there is no facility `{named}`"));
-    let facility = [super::find(&incidents.db, named).await?.ok_or_else(unknown)?];
+    let mut alike = facilities
+        .into_iter()
+        .filter(|it| fold_name(it.id.as_str()) == fold_name(named.as_str()))
+        .collect::<Vec<_>>();
+    if alike.len() > 1 {
+        alike.retain(|it| it.id == *named);
+    }
+    let facility = [alike.pop().ok_or_else(unknown)?];
     let incident = store::get(&incidents.db, id).await?;
     let Some(assignment) =
         incident.number_of(unit.as_str()).map(|number| &incident.assignments[number])
@@ -105,7 +113,7 @@ pub(crate) async fn bound_for(
     let straight = by_straight_lines(incidents, from, rules, &facility).await?;
     let journeys = by_road(incidents, from, rules, &facility, &straight).await.unwrap_or(straight);
     let bound = |(_, journey): &(Key, Candidate)| Bound {
-        facility: named.clone(),
+        facility: facility[0].id.clone(),
         accepting: facility[0].accepting,
         eta_s: journey.eta_s,
     };

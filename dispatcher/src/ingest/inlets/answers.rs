@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use hailer_core::fitness::Action;
 use hailer_core::{IncidentId, SubscriberId};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Inlets;
 use super::consume::Payload;
@@ -18,7 +19,9 @@ struct Answer {
     incident: IncidentId,
     unit: Option<SubscriberId>,
     answer: Action,
-    at: Option<DateTime<Utc>>,
+    /// It is read later, so that a bad time does not cost the answer.
+    #[serde(default)]
+    at: Value,
     destination: Option<FacilityId>,
 }
 
@@ -30,6 +33,8 @@ pub(super) async fn handle(
     let Answer { incident, unit, answer: action, at, destination } =
         hailer_formats::json::read(body)?;
     let unit = sender.or(unit).ok_or_else(|| Problem::invalid("unit", "this field is required"))?;
+    let time = serde_json::from_value::<Option<DateTime<Utc>>>(at);
+    let at = time.as_ref().ok().copied().flatten();
     let (incident, unit) = (&incident, &unit);
     let give = |destination: Option<FacilityId>| async move {
         let answer = incidents::Answer { action, at, destination };
@@ -52,6 +57,10 @@ pub(super) async fn handle(
         Err(problem) if problem.field.as_deref() == Some("destination") => {
             give(None).await.and(Err(problem))
         }
+        Ok(()) if time.is_err() => Err(Problem::invalid(
+            "at",
+            "is not a time such as 2027-04-12T15:04:05Z; the answer was taken, and dated now",
+        )),
         other => other,
     }
 }

@@ -120,6 +120,33 @@ async fn a_unit_that_has_driven_unseen_is_not_taken_until_it_reports() {
 }
 
 #[tokio::test]
+async fn a_call_that_moves_is_timed_again_and_gets_the_unit_that_is_near_it_now() {
+    for divert in ["auto", "suggest"] {
+        let Site { hailer, .. } =
+            &site_on(Kind::Mqtt, &[0.0, 4.0], &format!("divert = '{divert}'")).await;
+        open(hailer, call("arrest", 1, 0.0)).await;
+        let move_to = async |miles: f64| {
+            hailer.patch("/v1/incidents/arrest", &json!({"at": north(miles)})).await.ok()
+        };
+        let moved = move_to(4.0).await;
+        assert!(moved["assignments"][0]["eta_s"].as_f64().unwrap() > 500.0);
+        if divert == "suggest" {
+            assert_eq!(
+                each(&act(hailer, "arrest", "m1", "accept").await.ok()["diversions"], "unit"),
+                ["m2"]
+            );
+            act(hailer, "arrest", "m2", "divert").await.ok();
+        }
+        assert_eq!(states(&shown(hailer, "arrest").await), "m1 released, m2 offered");
+        let back = move_to(0.0).await;
+        match divert {
+            "auto" => assert_eq!(states(&back), "m1 offered, m2 released"),
+            _ => assert_eq!(each(&back["diversions"], "unit"), ["m1"]),
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_only_unit_comes_back_to_the_call_that_lost_it() {
     let site = site_on(Kind::Mqtt, &[0.0], "divert = 'auto'").await;
     let api = &site.hailer;

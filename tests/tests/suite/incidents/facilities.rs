@@ -70,12 +70,13 @@ async fn they_are_ranked_and_each_hears_what_concerns_it() {
 
     let hospital = token(hailer, json!({"role": "reporter"})).await;
     hospital.put("/v1/facilities/general", &json!({"at": north(9.0)})).await.expect(403);
-    hospital.put("/v1/facilities/general", &json!({"accepting": false})).await.ok();
+    let full = hospital.put("/v1/facilities/general", &json!({"accepting": false})).await.ok();
+    assert!(full["warnings"][0].as_str().unwrap().contains("`m1` is on its way"));
     assert_eq!(
         each(&ranked().await["passed_over"], "reason"),
         ["lacks-capability", "not-accepting"]
     );
-    hailer.cli(&["unit", "transport", "m1", "--destination", "county"]).await.ok();
+    hailer.cli(&["unit", "transport", "m1", "--destination", "County"]).await.ok();
     // A radio delivers the first answer again.
     assert_eq!(
         answer(&crew, "crash", "m1", "transport", first).await.ok()["assignments"][0]["destination"],
@@ -117,6 +118,31 @@ async fn an_answer_on_a_broker_is_taken_even_with_an_unknown_destination() {
     hailer
         .get_until("/v1/incidents/crash", |it| it["assignments"][0]["destination"] == "general")
         .await;
+}
+
+#[tokio::test]
+async fn a_lost_arrival_or_an_unreadable_time_does_not_lose_the_patient() {
+    let Site { hailer, channel, .. } = &with_hospitals().await;
+    add_unit(hailer, "m2", 1.0, json!({"service": "ambulance"})).await;
+    open(hailer, incident("fall", 1)).await;
+    let to = channel.destination(&["answers"], hailer_adapters::Fanout::Batch);
+    let link = channel.broker().connect(std::slice::from_ref(&to)).await.unwrap();
+    let body = json!({"incident": "fall", "unit": "m2", "answer": "transport", "destination": "general", "at": "noon"});
+    link.send(vec![hailer_adapters::Message::new(
+        0,
+        "1".into(),
+        to,
+        None,
+        body.to_string().into(),
+        None,
+    )]);
+    let leaving = until_states(hailer, "fall", "m2 transporting").await["assignments"][0].clone();
+    assert_eq!(
+        (&leaving["destination"], &leaving["arrived_at"]),
+        (&json!("general"), &Value::Null)
+    );
+    let closed = hailer.post("/v1/incidents/fall/close", &json!({})).await.ok();
+    assert!(closed["warnings"][0].as_str().unwrap().contains("carrying a patient"));
 }
 
 #[tokio::test]
