@@ -246,6 +246,7 @@ components:
         nature: { type: string }
         due_at: { type: string, format: date-time, description: Only while it is `inbound`. }
         drill: { type: boolean }
+        contacts: *contacts
     answer:
       type: object
       description: Plain JSON, and no CloudEvent.

@@ -35,6 +35,8 @@ struct Answer {
     #[serde(default)]
     waypoints: Vec<Waypoint>,
     #[serde(default)]
+    sources: Vec<Waypoint>,
+    #[serde(default)]
     routes: Vec<FoundRoute>,
 }
 
@@ -79,24 +81,22 @@ impl Map {
         serde_json::from_slice(&self.get(path).await?).context("--roads: the answer is not OSRM's")
     }
 
-    /// The nearest point of a road, and how far that is.
-    async fn nearest(&self, to: Point) -> Result<(Point, f64)> {
+    /// The nearest point of a road.
+    async fn nearest(&self, to: Point) -> Result<Point> {
         let found =
             self.ask(&format!("nearest/v1/driving/{}", coordinate(to))).await?.waypoints.pop();
         let found = found.context("--roads: it has no road at all")?;
-        Ok((point(found.location)?, found.distance))
+        point(found.location)
     }
 
     /// As far as its roads reach each way. OSRM answers for a point at any distance from them.
     pub async fn bounds(&self) -> Result<Bounds> {
-        let (inside, _) = self.nearest(Point::new(0.0, 0.0)?).await?;
+        let inside = self.nearest(Point::new(0.0, 0.0)?).await?;
         let mut edges = Vec::new();
         for (north, east) in [(-5.0, 0.0), (0.0, -5.0), (5.0, 0.0), (0.0, 5.0)] {
             let (lat, lon): (f64, f64) = (inside.lat() + north, inside.lon() + east);
             edges.push(
-                self.nearest(Point::new(lat.clamp(-85.0, 85.0), lon.clamp(-180.0, 180.0))?)
-                    .await?
-                    .0,
+                self.nearest(Point::new(lat.clamp(-85.0, 85.0), lon.clamp(-180.0, 180.0))?).await?,
             );
         }
         Ok(Bounds(
@@ -113,15 +113,19 @@ impl Map {
         random: &mut Random,
     ) -> Result<Vec<Point>> {
         let (mut places, mut misses) = (Vec::new(), 0);
+        let centre =
+            Point::new(least.lat().midpoint(most.lat()), least.lon().midpoint(most.lon()))?;
         while places.len() < count as usize {
             let [north, east]: [f64; 2] = random.random();
             let drawn = Point::new(
                 least.lat() + north * (most.lat() - least.lat()),
                 least.lon() + east * (most.lon() - least.lon()),
             )?;
-            match self.nearest(drawn).await? {
-                (place, ..=NEAR_ROAD_M) => {
-                    places.push(place);
+            // Beside a second point, OSRM leaves out the stubs of road that join no other.
+            let both = [drawn, centre].map(coordinate).join(";");
+            match self.ask(&format!("table/v1/driving/{both}")).await?.sources.first() {
+                Some(&Waypoint { location, distance: ..=NEAR_ROAD_M }) => {
+                    places.push(point(location)?);
                     misses = 0;
                 }
                 _ if misses == MAX_DRAWS => bail!("--roads: too little of the map has roads"),

@@ -312,6 +312,9 @@ export interface components {
             id?: string | null;
             name?: string | null;
         };
+        FacilitySet: components["schemas"]["Facility"] & {
+            warnings: string[];
+        };
         FeedHealth: {
             cause?: string | null;
             last_success?: string | null;
