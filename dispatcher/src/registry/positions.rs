@@ -86,8 +86,9 @@ pub(crate) async fn store(
     if valid.len() > BULK {
         registry.priority.wait_for_alerts().await;
     }
-    for round in rounds(&valid, now).iter().rev().filter(|round| !round.is_empty()) {
-        rejected.extend(write(registry, round, now).await?);
+    for (later, round) in rounds(&valid, now).iter().enumerate().rev().filter(|it| !it.1.is_empty())
+    {
+        rejected.extend(write(registry, round, now, later == 0).await?);
     }
     registry.signals.announce(CHANGED);
     rejected.sort_by_key(|rejected| rejected.index);
@@ -119,10 +120,12 @@ fn rounds(reports: &[Numbered], now: DateTime<Utc>) -> [Vec<&Numbered>; JUDGED] 
 }
 
 /// Stores each subscriber's first report, unless it is older than the stored fix or a jump from it.
+/// Only a doubt about their last report is told, since a later one settles any other.
 async fn write(
     registry: &Registry,
     round: &[&Numbered],
     now: DateTime<Utc>,
+    is_last: bool,
 ) -> Result<Vec<RejectedPosition>> {
     let reports = || round.iter().map(|(_, report)| report);
     // Rows are written in order of key, so that two requests cannot deadlock.
@@ -171,7 +174,7 @@ async fn write(
         _ => error.into(),
     })?;
     let rejection = |(n, is_doubted): (i64, bool)| {
-        let (index, report) = round.get(n as usize)?;
+        let (index, report) = round.get(n as usize).filter(|_| is_last || !is_doubted)?;
         let reason = match is_doubted {
             true => "it is too far from the last fix for the time between them, and is doubted until another agrees".into(),
             false => format!("id: there is no subscriber `{}`", report.id),
