@@ -5,6 +5,9 @@ mod dispatcher;
 pub mod machine;
 pub mod residents;
 
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -46,6 +49,18 @@ pub struct Servers {
     brokers: Vec<String>,
 }
 
+impl Servers {
+    /// The brokers that `--brokers` names.
+    pub fn chosen(&self) -> &[String] {
+        &self.brokers
+    }
+
+    /// All the servers of this configuration.
+    pub fn of(config: PathBuf) -> Self {
+        Self { config: Some(config), brokers: Vec::new() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -64,6 +79,10 @@ pub struct BrokerSetup {
     /// The broker's name in the configuration.
     pub name: String,
     pub mode: Mode,
+    /// Whether the lab was given its mode for a second time, to have other addresses in that mode.
+    pub is_spare: bool,
+    /// Whether it is the broker that the lab runs itself when none is configured.
+    pub is_embedded: bool,
     pub broker: Arc<dyn Broker>,
     pub settings: hailer_adapters::Settings,
     /// How many messages the dispatcher keeps in flight on it.
@@ -87,6 +106,8 @@ impl BrokerSetup {
         let setup = Self {
             name: name.into(),
             mode,
+            is_spare: false,
+            is_embedded: false,
             broker,
             settings,
             window,
@@ -101,7 +122,7 @@ impl BrokerSetup {
 
     /// The name of this broker in the benchmark dispatcher's configuration.
     pub fn label(&self) -> String {
-        format!("{}-{}", self.name, self.mode.as_str())
+        format!("{}-{}{}", self.name, self.mode.as_str(), if self.is_spare { "-2" } else { "" })
     }
 
     /// A drill address under this setup's prefix. It is remembered, to be removed at the end.
@@ -188,7 +209,8 @@ impl Lab {
             |name: &str| config.remove(name).and_then(|it| it.try_into::<Table>().ok());
         let (mut database, mut brokers) =
             (section("database").unwrap_or_default(), section("brokers").unwrap_or_default());
-        if brokers.is_empty() {
+        let is_embedded = brokers.is_empty();
+        if is_embedded {
             let url = hailer_adapters::embedded::start(([127, 0, 0, 1], 0).into())?;
             brokers.insert("embedded".into(), table_of([("url", url.into())]).into());
         }
@@ -208,14 +230,15 @@ impl Lab {
         let name = format!("{:08x}", rand::random::<u32>());
         let (mut setups, mut unreachable) = (Vec::new(), Vec::new());
         for (broker, table) in brokers {
-            for mode in modes {
-                let setup = BrokerSetup::new(
+            for (place, mode) in modes.iter().enumerate() {
+                let mut setup = BrokerSetup::new(
                     &name,
                     setups.len(),
                     &broker,
                     table.clone().try_into()?,
                     *mode,
                 )?;
+                (setup.is_spare, setup.is_embedded) = (modes[..place].contains(mode), is_embedded);
                 if let Err(cause) = with_timeout(setup.broker.connect(&setup.alerts())).await {
                     unreachable.push((broker, cause.to_string()));
                     break;
@@ -268,7 +291,10 @@ impl Lab {
         let mut config = self.config(label);
         change(&mut config);
         let path = self.folder.path().join(format!("{label}.toml"));
-        std::fs::write(&path, config.to_string())?;
+        // It can hold passwords, so only this user may read it.
+        let mut file =
+            File::options().write(true).create(true).truncate(true).mode(0o600).open(&path)?;
+        file.write_all(config.to_string().as_bytes())?;
         Dispatcher::start(&path).await
     }
 
