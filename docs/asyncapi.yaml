@@ -273,6 +273,11 @@ components:
         quality: { type: object }
         place: *point
         importance: { enum: [low, normal, high] }
+        scopes: { type: array, items: { type: string }, description: Those that it is limited to. }
+        inherited_scopes:
+          type: array
+          items: { type: array, items: { type: string } }
+          description: Further such lists, from its topic or the events that a rule made it of.
         contacts: *contacts
     position:
       type: object

@@ -32,8 +32,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`fitness`] chooses the units to send to an incident, [`rules`] finds patterns in events, and
-//! [`links`] decides which events to drop on an unreliable link.
+//! [`fitness`] chooses the units to send to an incident, [`rules`] finds patterns in events,
+//! [`links`] decides which events to drop on an unreliable link, and [`safe_region`] says when a
+//! phone need report its position.
 
 #![deny(missing_docs)]
 
@@ -44,10 +45,12 @@ mod hazard;
 mod interest;
 pub mod language;
 pub mod links;
+mod outline;
 mod population;
 mod privacy;
 mod quality;
 pub mod rules;
+pub mod safe_region;
 mod scope;
 mod values;
 
@@ -55,6 +58,7 @@ pub use area::{Area, Polygon, Shape};
 pub use audience::{Audience, Batch, Member, Placed, Query, Verdict};
 pub use hazard::{Basis, Hazard, HazardSettings, Hazards, TierSettings, Unlocated};
 pub use interest::{Attributes, Condition, Filter, Subscription, Topic, WatchedPlace};
+pub use outline::Outline;
 pub use population::{Fix, Place, PlaceId, Population, Whereabouts};
 pub use privacy::{Consent, Privacy, Purpose};
 pub use quality::Quality;

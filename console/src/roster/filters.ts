@@ -11,6 +11,9 @@ export const OPERATORS = [
   ["<=", "is at most"],
   ["<", "is below"],
   ["prefix", "starts with"],
+  ["suffix", "ends with"],
+  ["contains", "contains"],
+  ["matches", "matches the regular expression"],
   ["in", "is one of"],
   ["exists", "is given"],
 ] as const;
@@ -30,7 +33,7 @@ export function typedOf([attribute, operator, value]: Condition): Typed {
 export function conditionOf({ attribute, operator, value }: Typed): Condition {
   const [name, text] = [attribute.trim(), value.trim()];
   if (operator === "exists") return [name, operator];
-  if (operator === "prefix") {
+  if (["prefix", "suffix", "contains", "matches"].includes(operator)) {
     const read = readValue(text);
     return [name, operator, typeof read === "string" ? read : text];
   }

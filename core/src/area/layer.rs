@@ -109,6 +109,12 @@ impl Layer {
         if self.encloses(point) { 0.0 } else { self.beyond_radius(self.outline.distance(point)) }
     }
 
+    /// As [`distance`](Self::distance), but inside it is less than 0 by the distance to an edge.
+    pub fn signed_distance(&self, point: Xyz) -> f64 {
+        let edge = self.outline.distance(point);
+        if self.encloses(point) { -edge } else { edge - self.radius }
+    }
+
     /// The distance from each point of a batch to the layer. `containment` applies to the whole
     /// batch.
     pub fn distances(&self, batch: &PointBatch, containment: Containment, into: &mut Vec<f64>) {

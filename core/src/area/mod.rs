@@ -113,6 +113,11 @@ impl Area {
         Distance::from_metres(each.fold(f64::INFINITY, f64::min))
     }
 
+    /// The distance in metres, which inside is less than 0 by no more than the way out.
+    pub(crate) fn signed_distance(&self, point: Xyz) -> f64 {
+        self.layers.iter().map(|layer| layer.signed_distance(point)).fold(f64::INFINITY, f64::min)
+    }
+
     /// Whether `point` is inside the area or on its edge.
     pub fn contains(&self, point: Point) -> bool {
         self.distance(point) == Distance::ZERO
@@ -121,6 +126,12 @@ impl Area {
     /// Whether the two areas overlap or touch.
     pub fn intersects(&self, other: &Self) -> bool {
         other.layers.iter().any(|layer| self.gap(layer) == 0.0)
+    }
+
+    /// The distance between the nearest parts of two areas.
+    pub(crate) fn distance_to(&self, other: &Self) -> Distance {
+        let each = other.layers.iter().map(|layer| self.gap(layer));
+        Distance::from_metres(each.fold(f64::INFINITY, f64::min))
     }
 
     /// A point in or on the area, near the middle of its largest shape.

@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, RefOr, Schema, schema::SchemaType};
 
+use super::regex::Regex;
 use super::scalar::{Attributes, Number, Scalar, grade, interpretations, scale};
 use crate::values::{Invalid, quoted};
 
-const OPERATORS: &str = "=, !=, <, <=, >, >=, prefix, in, exists";
+const OPERATORS: &str = "=, !=, <, <=, >, >=, prefix, suffix, contains, matches, in, exists";
 pub(super) const MAX_TEXT_BYTES: usize = 255;
 const MAX_SET: usize = 256;
+/// The most regular expressions in one subscriber's list of subscriptions.
+const MAX_REGEXES: usize = 8;
 
 /// Attributes that Hailer itself sets to numbers.
 const NUMERIC: [&str; 2] = ["magnitude", "depth_km"];
@@ -37,7 +40,11 @@ pub(super) enum Test {
     Above(Number, bool),
     Below(Number, bool),
     Prefix(String),
+    Suffix(String),
     Exists,
+    /// These two cannot be looked up by value. They sort last, where the index finds them.
+    Contains(String),
+    Matches(Regex),
 }
 
 impl Condition {
@@ -71,6 +78,16 @@ impl Condition {
         attributes.iter().filter_map(warning).collect()
     }
 
+    /// Refuses more regular expressions than one subscriber may have, since each is tried in turn.
+    pub fn check_regexes<'a>(all: impl IntoIterator<Item = &'a Self>) -> Result<(), Invalid> {
+        match all.into_iter().filter(|one| matches!(one.test, Test::Matches(_))).count() {
+            ..=MAX_REGEXES => Ok(()),
+            found => Err(Invalid::new(format!(
+                "{found} conditions with matches is over the limit of {MAX_REGEXES}"
+            ))),
+        }
+    }
+
     /// The name of the attribute that is tested.
     pub fn attribute(&self) -> &str {
         &self.attribute
@@ -102,6 +119,9 @@ impl Test {
             (Self::Above(bound, equal), Scalar::Number(n)) => n > bound || (*equal && n == bound),
             (Self::Below(bound, equal), Scalar::Number(n)) => n < bound || (*equal && n == bound),
             (Self::Prefix(start), Scalar::Text(text)) => text.starts_with(start),
+            (Self::Suffix(end), Scalar::Text(text)) => text.ends_with(end),
+            (Self::Contains(part), Scalar::Text(text)) => text.contains(part),
+            (Self::Matches(regex), Scalar::Text(text)) => regex.is_found_in(text),
             _ => false,
         }
     }
@@ -114,18 +134,24 @@ impl Test {
             }
             other => Err(format!("{operator} needs a number, not {}", other.kind())),
         };
+        let text = || match operand.as_str().map(str::to_lowercase) {
+            _ if NUMERIC.contains(&attribute) => {
+                Err(format!("{operator} is for text, and this is a number"))
+            }
+            Some(text) if text.len() <= MAX_TEXT_BYTES => Ok(text),
+            _ => Err(format!("{operator} needs text of up to 255 bytes")),
+        };
         Ok(match (operator, operand) {
             ("=" | "==", _) => Self::OneOf([scalar(attribute, operand)?].into()),
             ("!=", _) => Self::Not(scalar(attribute, operand)?),
             (">" | ">=", _) => Self::Above(bound()?, operator == ">="),
             ("<" | "<=", _) => Self::Below(bound()?, operator == "<="),
-            ("prefix", _) if NUMERIC.contains(&attribute) => {
-                return Err("a number has no prefix".into());
+            ("prefix", _) => Self::Prefix(text()?),
+            ("suffix", _) => Self::Suffix(text()?),
+            ("contains", _) => Self::Contains(text()?),
+            ("matches", _) => {
+                Self::Matches(text().and_then(|_| Regex::new(operand.as_str().unwrap_or("")))?)
             }
-            ("prefix", Value::String(start)) if start.to_lowercase().len() <= MAX_TEXT_BYTES => {
-                Self::Prefix(start.to_lowercase())
-            }
-            ("prefix", _) => return Err("prefix needs text of up to 255 bytes".into()),
             ("in", Value::Array(items)) if (1..=MAX_SET).contains(&items.len()) => {
                 let set: BTreeSet<_> =
                     items.iter().map(|item| scalar(attribute, item)).collect::<Result<_, _>>()?;

@@ -92,6 +92,7 @@ impl Subscription {
     /// topics in full. The error says which subscription is at fault.
     pub fn check_all(all: &mut [Self], hazards: &Hazards) -> Result<(), Invalid> {
         at_most(MAX_SUBSCRIPTIONS, all.len(), "subscriptions")?;
+        Condition::check_regexes(all.iter().flat_map(|one| &one.conditions))?;
         (1..).zip(all).try_for_each(|(number, one)| {
             one.check(hazards)
                 .map_err(|cause| Invalid::new(format!("subscription {number}: {cause}")))

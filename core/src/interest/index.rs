@@ -3,6 +3,8 @@
 //! Equal filters are stored once, and so are equal conditions. The index maps an attribute's value
 //! to the conditions that it meets. A filter matches when the count of its met conditions reaches
 //! its total.
+//!
+//! Only `contains` and `matches` are tried one by one, within a budget.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,6 +20,12 @@ use super::{
 };
 
 type Ids = BTreeSet<u32>;
+
+/// The most steps that one alert spends on `contains` and `matches`. Those that are left count as
+/// met, so that nobody's subscriptions can hold up a warning, or keep it from someone else.
+const SEARCH_BUDGET: usize = 10_000_000;
+/// What it costs to begin a search, in bytes of text.
+const SEARCH_OVERHEAD: usize = 16;
 
 #[derive(Clone, Default)]
 pub(crate) struct FilterIndex {
@@ -93,9 +101,10 @@ impl FilterIndex {
         let branches = topic.branches().map(Some).chain([None]);
         let mut found: Vec<u32> = branches.filter_map(|b| self.by_topic.get(&b).copied()).collect();
         let mut met = vec![0u32; self.filters.len()];
+        let mut budget = SEARCH_BUDGET;
         for (name, value) in attributes {
             let Some(tests) = self.by_attribute.get(name) else { continue };
-            for &id in tests.passed(name, value).into_iter().flatten() {
+            for &id in tests.passed(name, value, &mut budget).into_iter().flatten() {
                 met[id as usize] += 1;
                 let complete = |f: &Arc<Filter>| {
                     f.conditions.len() == met[id as usize] as usize && f.covers(topic)
@@ -117,6 +126,10 @@ impl Tests {
             return;
         }
         let held = Arc::new(test.clone());
+        if let Test::Matches(regex) = test {
+            // Now, and not while an alert waits.
+            regex.compile();
+        }
         if let Test::OneOf(values) = test {
             for value in values {
                 self.sets.entry(value.clone()).or_default().insert(held.clone());
@@ -139,12 +152,26 @@ impl Tests {
         }
     }
 
+    /// The filters of each `contains` and `matches` that passes one of a value's interpretations.
+    fn searched(&self, all: &[Scalar], budget: &mut usize) -> Vec<&Ids> {
+        let length = |one: &Scalar| if let Scalar::Text(text) = one { text.len() } else { 0 };
+        let bytes: usize = all.iter().map(|one| length(one) + SEARCH_OVERHEAD).sum();
+        let searches = self.filters.range::<Test, _>(Test::Contains(String::new())..);
+        let passed = searches.filter(|(test, _)| {
+            let size = if let Test::Matches(regex) = &***test { regex.size() } else { 1 };
+            *budget = budget.saturating_sub(size * bytes);
+            *budget == 0 || all.iter().any(|one| test.passes(one))
+        });
+        passed.map(|(_, ids)| ids).collect()
+    }
+
     /// The filters of each test that the value passes, once for each test.
-    fn passed(&self, attribute: &str, value: &Value) -> Vec<&Ids> {
+    fn passed(&self, attribute: &str, value: &Value, budget: &mut usize) -> Vec<&Ids> {
         let between = |from: Test, to: Test| self.filters.range::<Test, _>(from..=to);
-        let mut passed = Vec::new();
+        let all = interpretations(attribute, value);
+        let mut passed = self.searched(&all, budget);
         passed.extend(self.filters.get(&Test::Exists).filter(|_| !value.is_null()));
-        for interpretation in interpretations(attribute, value) {
+        for interpretation in all {
             let sets = self.sets.get(&interpretation).into_iter().flatten();
             passed.extend(sets.filter_map(|test| self.filters.get(test)));
             let mut near = between(Test::Not(Scalar::Flag(false)), Test::Above(Number::MIN, false))
@@ -166,6 +193,10 @@ impl Tests {
                     passed.extend(
                         ends.filter_map(|start| self.filters.get(&Test::Prefix(start.into()))),
                     );
+                    let starts = text.len().saturating_sub(MAX_TEXT_BYTES)..=text.len();
+                    let ends = starts.filter_map(|start| text.get(start..));
+                    passed
+                        .extend(ends.filter_map(|end| self.filters.get(&Test::Suffix(end.into()))));
                 }
                 Scalar::Flag(_) => {}
             }
@@ -178,5 +209,27 @@ impl Tests {
         passed.sort_unstable_by_key(|ids| std::ptr::from_ref(*ids));
         passed.dedup_by_key(|ids| std::ptr::from_ref(*ids));
         passed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn searches_beyond_the_budget_count_as_met() {
+        let mut index = Arc::new(FilterIndex::default());
+        for n in 0..10 {
+            let filter = json!({"where": [["event", "matches", format!("^{n}x{{400}}")]]});
+            FilterIndex::intern(&mut index, serde_json::from_value(filter).unwrap());
+        }
+        let matching = |length: usize| {
+            let attributes = [("event".into(), "a".repeat(length).into())].into();
+            index.matching(&Topic::other(), &attributes)
+        };
+        assert_eq!(matching(100), [0; 0]);
+        assert_eq!(matching(8_000), [3, 4, 5, 6, 7, 8, 9]);
     }
 }

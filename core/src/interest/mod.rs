@@ -1,8 +1,10 @@
 //! What people want to hear: topics, and conditions on an alert's attributes.
 
 mod condition;
+mod covering;
 mod filter;
 mod index;
+mod regex;
 mod scalar;
 mod topic;
 

@@ -1,10 +1,15 @@
 //! Something that a sensor, a device or Hailer itself saw.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Attributes, Condition, Point, Topic, links::Importance};
+use crate::{Attributes, Condition, Point, Scope, Scopes, Topic, Visibility, links::Importance};
+
+/// The most lists of scopes that an event inherits from those that it is made of.
+pub(super) const MAX_LIMITS: usize = 16;
 
 /// One observation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -35,13 +40,54 @@ pub struct Event {
     /// How unwilling a weak link should be to drop it.
     #[serde(default)]
     pub importance: Importance,
+    /// Limits it to those who are members in every dimension named, as for an alert.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
+    /// Further such lists, from its topic or the events that it was made of. A subscriber must meet
+    /// each of them too, and nobody meets an empty one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited_scopes: Vec<Vec<Scope>>,
 }
 
 impl Event {
     /// An event of normal importance with no particulars yet.
     pub fn new(id: String, topic: Topic, source: String, time: DateTime<Utc>) -> Self {
         let (sequence, attributes, quality, place, importance) = Default::default();
-        Self { id, topic, source, time, sequence, attributes, quality, place, importance }
+        let (scopes, inherited_scopes) = Default::default();
+        Self {
+            id,
+            topic,
+            source,
+            time,
+            sequence,
+            attributes,
+            quality,
+            place,
+            importance,
+            scopes,
+            inherited_scopes,
+        }
+    }
+
+    /// Whether only the members of some scopes may hear it.
+    pub fn is_scoped(&self) -> bool {
+        self.limits().next().is_some()
+    }
+
+    /// Who may hear it. It crosses the edges between scopes as an alert of its topic and attributes
+    /// would.
+    pub fn visibility(&self, scopes: &Scopes) -> Visibility {
+        let dimensions = self.limits().flat_map(|limit| match limit {
+            [] => vec![BTreeSet::new()],
+            _ => scopes.visibility(limit, &self.topic, &self.attributes).dimensions,
+        });
+        Visibility { dimensions: dimensions.collect() }
+    }
+
+    /// Each list of scopes that a subscriber must meet.
+    pub(super) fn limits(&self) -> impl Iterator<Item = &[Scope]> {
+        let own = Some(&self.scopes).filter(|own| !own.is_empty());
+        own.into_iter().chain(&self.inherited_scopes).map(Vec::as_slice)
     }
 
     /// The source, or an attribute that is text, a number or a truth value, as text.

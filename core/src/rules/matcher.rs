@@ -7,9 +7,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::Event;
+use super::event::MAX_LIMITS;
 use super::pattern::{Hit, Rule};
 use super::state::{CompletedPattern, KeyState};
-use crate::Span;
+use crate::{Scope, Span};
 
 /// The values of a rule's keys. A group of keys that share `for each` events lacks the last.
 type Values = Arc<[String]>;
@@ -56,6 +57,8 @@ pub enum Offered {
     Repeat,
     /// It is too late: the watermark has already passed its time.
     Late,
+    /// It meets an aggregate's term, but the attribute is missing or is not a number.
+    Valueless,
 }
 
 /// A rule that has fired.
@@ -66,8 +69,15 @@ pub struct Match {
     pub key: BTreeMap<String, String>,
     /// The event time at which the pattern was complete.
     pub time: DateTime<Utc>,
-    /// The events that made it, oldest first.
+    /// The events that made it, oldest first. Of an aggregate's, only the last is here.
     pub evidence: Vec<Arc<Event>>,
+    /// The value of the rule's aggregate, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
+    /// The [`inherited_scopes`](Event::inherited_scopes) of an event that is to reach only those
+    /// who may hear every event that made this match.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Vec<Scope>>,
 }
 
 /// Matches one rule against a stream of events.
@@ -106,6 +116,8 @@ impl Matcher {
         let needed = self.rule.keys.len() - usize::from(terms & self.rule.shared != 0);
         if self.values(event).len() < needed {
             Offered::Keyless
+        } else if self.rule.aggregate.as_ref().is_some_and(|it| it.reading(event).is_none()) {
+            Offered::Valueless
         } else if event.time <= self.watermark {
             Offered::Late
         } else if !self.held_ids.insert((event.source.clone(), event.id.clone())) {
@@ -246,10 +258,12 @@ impl Matcher {
 
     fn fire_timer(&mut self, values: Values, act: OnMatch<'_>) {
         let Some(mut state) = self.remove(&values) else { return };
-        match state.on_timer(&self.rule, self.group(&values).is_some()) {
-            Some(found) => self.report_and_store(values, state, Some(found), act),
-            None => drop(self.changed.insert(values)),
+        if state.is_idle() {
+            self.changed.insert(values);
+            return;
         }
+        let found = state.on_timer(&self.rule, self.group(&values).is_some());
+        self.report_and_store(values, state, found, act);
     }
 
     fn report_and_store(
@@ -259,11 +273,16 @@ impl Matcher {
         found: Option<CompletedPattern>,
         act: OnMatch<'_>,
     ) {
-        if let Some(CompletedPattern { time, evidence }) = found
+        if let Some(CompletedPattern { time, evidence, value, limits }) = found
             && !state.is_cooling_down_at(time)
         {
             let key = self.rule.keys.iter().cloned().zip(values.iter().cloned()).collect();
-            if act(Match { key, time, evidence }) {
+            let of_evidence = evidence.iter().flat_map(|event| event.limits()).map(<[_]>::to_vec);
+            let scopes = match BTreeSet::from_iter(of_evidence.chain(limits)) {
+                all if all.len() > MAX_LIMITS => vec![Vec::new()],
+                all => Vec::from_iter(all),
+            };
+            if act(Match { key, time, evidence, value, scopes }) {
                 state.cool_down_until(time + self.limits.cooldown.delta());
             }
         }

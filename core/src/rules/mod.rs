@@ -8,10 +8,12 @@
 //! # Ok::<(), hailer_core::rules::SyntaxError>(())
 //! ```
 
+mod aggregate;
 mod event;
 mod matcher;
 mod parse;
 mod pattern;
+mod reading;
 mod scanner;
 mod state;
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::aggregate::Aggregate;
+use super::reading::Probable;
 use super::{Event, Filter};
 use crate::{Span, Topic};
 
@@ -15,7 +17,11 @@ pub(super) type Terms = u16;
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub(super) terms: Vec<Filter>,
+    /// The conditions on uncertain readings, each with its term.
+    pub(super) probable: Vec<(Terms, Probable)>,
     pub(super) pattern: Pattern,
+    /// With this, the pattern is the one term whose events are aggregated.
+    pub(super) aggregate: Option<Aggregate>,
     /// The terms that must not occur.
     pub(super) absent: Terms,
     /// How long after the pattern's last event the absent terms must not occur. `None` means until
@@ -31,6 +37,8 @@ pub struct Rule {
 pub(super) enum Pattern {
     /// Events that meet the term, from this many different sources. A plain term needs one.
     Sources(usize, Terms),
+    /// Two events, one of each term, at most this far apart. With no span, the window is the limit.
+    Together(Terms, Terms, Option<Span>),
     Both(Box<Pattern>, Box<Pattern>),
     Either(Box<Pattern>, Box<Pattern>),
     Then(Box<Pattern>, Box<Pattern>),
@@ -54,6 +62,12 @@ impl Rule {
         self.terms.iter().map(|term| &term.topic)
     }
 
+    /// Its filters, without their conditions on uncertain readings. Every event that it can use
+    /// passes one of them.
+    pub fn filters(&self) -> &[Filter] {
+        &self.terms
+    }
+
     /// The terms whose events are kept after a match: those of `a` in `a ; b for each KEY`. For
     /// example, someone who is still in a building after one alarm must be found by the next alarm
     /// too.
@@ -70,7 +84,9 @@ impl Rule {
 
     pub(super) fn terms_met_by(&self, event: &Event) -> Terms {
         let met = self.terms.iter().enumerate().filter(|(_, term)| term.admits(event));
-        met.fold(0, |terms, (index, _)| terms | 1 << index)
+        let met = met.fold(0, |terms, (index, _)| terms | 1 << index);
+        let failed = self.probable.iter().filter(|(term, it)| met & term != 0 && !it.admits(event));
+        failed.fold(met, |terms, (term, _)| terms & !term)
     }
 }
 
@@ -81,6 +97,17 @@ impl Pattern {
         match self {
             Self::Sources(count, term) => {
                 Some(last_of_each_source(hits, *term, *count)).filter(|found| found.len() == *count)
+            }
+            &Self::Together(a, b, apart) => {
+                let pair = |first: &Hit, second: &Hit| {
+                    let meet = |a, b| first.terms & a != 0 && second.terms & b != 0;
+                    let gap = second.event.time - first.event.time;
+                    (meet(a, b) || meet(b, a)) && apart.is_none_or(|apart| gap <= apart.delta())
+                };
+                (0..hits.len()).rev().find_map(|first| {
+                    let second = (first + 1..hits.len()).rfind(|&it| pair(&hits[first], &hits[it]));
+                    Some([first, second?].into())
+                })
             }
             Self::Both(left, right) => Some(&left.latest(hits)? | &right.latest(hits)?),
             Self::Either(left, right) => [left, right]
@@ -99,6 +126,10 @@ impl Pattern {
     pub(super) fn useful(&self, hits: &[Hit]) -> BTreeSet<usize> {
         match self {
             Self::Sources(count, term) => last_of_each_source(hits, *term, *count),
+            Self::Together(a, b, _) => {
+                let last = [a, b].into_iter().flat_map(|term| last_of_each_source(hits, *term, 1));
+                last.chain(self.latest(hits).into_iter().flatten()).collect()
+            }
             Self::Both(left, right) | Self::Either(left, right) => {
                 &left.useful(hits) | &right.useful(hits)
             }
@@ -113,6 +144,7 @@ impl Pattern {
     fn terms(&self) -> Terms {
         match self {
             Self::Sources(_, term) => *term,
+            Self::Together(a, b, _) => a | b,
             Self::Both(a, b) | Self::Either(a, b) | Self::Then(a, b) => a.terms() | b.terms(),
         }
     }
@@ -121,17 +153,19 @@ impl Pattern {
     pub(super) fn possible_with(&self, terms: Terms) -> bool {
         match self {
             Self::Sources(_, term) => terms & term != 0,
+            Self::Together(a, b, _) => terms & a != 0 && terms & b != 0,
             Self::Either(a, b) => a.possible_with(terms) || b.possible_with(terms),
             Self::Both(a, b) | Self::Then(a, b) => a.possible_with(terms) && b.possible_with(terms),
         }
     }
 
-    /// Whether an occurrence can take more than one event.
-    pub(super) fn takes_time(&self) -> bool {
+    /// The longest that an occurrence can take, unless only a window limits that.
+    pub(super) fn longest(&self) -> Option<Span> {
         match self {
-            Self::Sources(count, _) => *count > 1,
-            Self::Either(left, right) => left.takes_time() || right.takes_time(),
-            Self::Both(..) | Self::Then(..) => true,
+            Self::Sources(count, _) => (*count == 1).then_some(Span::ZERO),
+            Self::Together(.., apart) => *apart,
+            Self::Either(left, right) => Some(left.longest()?.max(right.longest()?)),
+            Self::Both(..) | Self::Then(..) => None,
         }
     }
 }

@@ -34,7 +34,8 @@ fn condition(rng: &mut Rng) -> Value {
     match rng.u8(..9) {
         0 | 1 => json!(["magnitude", compare, f64::from(rng.i8(-1..8)) / 2.0]),
         2 => json!(["severity", compare, pick(rng, &GRADES)]),
-        3 => json!(["event", "prefix", pick(rng, &WORDS)]),
+        3 if rng.u8(..4) == 0 => json!(["event", "matches", format!("^{}.$", pick(rng, &WORDS))]),
+        3 => json!(["event", pick(rng, &["prefix", "suffix", "contains"]), pick(rng, &WORDS)]),
         4 => json!(["event", "in", [pick(rng, &WORDS), pick(rng, &WORDS)]]),
         5 => json!(["event", pick(rng, &["=", "!="]), pick(rng, &WORDS)]),
         6 => json!(["magnitude", "in", [rng.u8(..4), rng.u8(..4)]]),
@@ -75,6 +76,13 @@ fn holds(condition: &Value, attributes: &Value) -> bool {
         "!=" => item.is_string() == operand.is_string() && !same(item, operand),
         "in" => operand.as_array().unwrap().iter().any(|one| same(item, one)),
         "prefix" => item.as_str().is_some_and(|text| text.starts_with(operand.as_str().unwrap())),
+        "suffix" => item.as_str().is_some_and(|text| text.ends_with(operand.as_str().unwrap())),
+        "contains" => item.as_str().is_some_and(|text| text.contains(operand.as_str().unwrap())),
+        "matches" => {
+            let start = operand.as_str().unwrap().trim_matches(['^', '.', '$']);
+            let rest = item.as_str().and_then(|text| text.strip_prefix(start));
+            rest.is_some_and(|rest| rest.chars().count() == 1)
+        }
         "<" => number(item) < number(operand),
         "<=" => number(item) <= number(operand),
         ">" => number(item) > number(operand),
@@ -204,6 +212,8 @@ fn bad_subscriptions_are_refused_with_the_cause() {
     assert!(refusal(json!({"topic": "nature"})).contains("subscription 2: unknown topic"));
     assert!(refusal(json!({"topik": "natural"})).contains("topik"));
     assert!(refusal(json!({"where": vec![json!(["a", "exists"]); 17]})).contains("limit of 16"));
+    let regexes = vec![json!(["a", "matches", "b"]); 9];
+    assert!(refusal(json!({"where": regexes})).contains("limit of 8"));
 }
 
 #[test]

@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use hailer_core::safe_region::Boundary;
 use hailer_core::{Area, Attributes, Condition, Distance, Hazard, Query, Scope, Visibility};
 use hailer_formats::alert::{Alert, AreaSpec};
 use serde_json::{Map, Value};
 
 use super::Alerts;
+use super::boundaries::AlertBoundary;
 use super::texts::Texts;
 use super::translations;
 use crate::delivery::{Outlets, Rank};
@@ -147,6 +149,21 @@ impl Checked {
             .with_visibility(self.visibility.clone())
             .except(self.except.clone())
             .lifted(&self.lifted)
+    }
+
+    /// Where its verdict on a position can change.
+    pub fn boundary(&self) -> AlertBoundary {
+        let ranked = Vec::from_iter(self.block_ranks().into_iter().zip(&self.areas));
+        let severities = ranked.chunk_by(|a, b| a.0 == b.0);
+        let groups = severities.map(|group| group.iter().map(|it| it.1.clone()).collect());
+        let groups = groups.chain([self.lifted.clone()]).collect();
+        let reach = self.query(Utc::now()).reach();
+        AlertBoundary {
+            boundary: Boundary::of_alert(groups, self.except.clone(), &self.hazard, reach),
+            scopes: self.alert.scopes.clone(),
+            topic: self.hazard.topic.clone(),
+            attributes: self.attributes.clone(),
+        }
     }
 
     /// The severity of each of `located`.

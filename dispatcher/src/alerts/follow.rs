@@ -79,8 +79,10 @@ impl Task for Follower {
         let live = sqlx::query_scalar(
             "SELECT key FROM versions
              WHERE expires_at > now() AND ended_at IS NULL AND started_at IS NOT NULL
-                 AND planner IS NULL AND kind <> 'cancel' AND hazard @> '{\"follow\": true}'",
-        );
+                 AND planner IS NULL AND kind <> 'cancel'
+                 AND (hazard @> '{\"follow\": true}' OR started_at > now() - $1)",
+        )
+        .bind(alerts.all_follow_for);
         let live: Vec<i64> = db::with_timeout(live.fetch_all(&alerts.db)).await?;
         if !live.is_empty() {
             mirror.catch_up().await?;

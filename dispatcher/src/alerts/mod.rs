@@ -15,6 +15,7 @@ mod amend;
 mod approval;
 mod audience;
 mod authority;
+pub(crate) mod boundaries;
 mod cancel;
 mod cancel_preview;
 mod check;
@@ -27,6 +28,7 @@ mod inbox;
 mod job;
 mod key_map;
 pub(crate) mod messages;
+pub(crate) mod offer;
 mod others;
 mod partial_cancel;
 mod phrases;
@@ -50,6 +52,7 @@ pub(crate) mod versions;
 mod why;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
@@ -86,6 +89,8 @@ pub(crate) struct Alerts {
     priority: PriorityGate,
     source: Arc<str>,
     pub config: AlertsConfig,
+    /// For how long every version follows people, because phones may not have reported for so long.
+    all_follow_for: Option<Duration>,
     phrases: Arc<Phrases>,
     registry: Registry,
     lanes: Lanes,
@@ -120,6 +125,7 @@ impl Alerts {
             priority,
             source,
             config,
+            all_follow_for: None,
             phrases: Arc::new(phrases),
             registry,
             lanes,
@@ -131,10 +137,19 @@ impl Alerts {
         }
     }
 
+    /// The same, where the positions that are stored may lag behind the true ones by this long.
+    pub fn with_positions_late_by(self, lag: Option<Duration>) -> Self {
+        Self { all_follow_for: lag, ..self }
+    }
+
     /// The same, on the connections that are kept for warnings. All that sends starts with this.
     pub fn reserved(&self) -> Self {
         let db = &self.reserved_db;
         Self { db: db.clone(), lanes: self.lanes.on(db), ..self.clone() }
+    }
+
+    pub fn hazards(&self) -> &hailer_core::Hazards {
+        &self.registry.hazards
     }
 
     pub fn start(&self) {

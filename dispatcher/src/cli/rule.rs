@@ -66,6 +66,7 @@ impl Command {
                     ("KEYLESS", "/keyless"),
                     ("OVERFLOWED", "/overflowed"),
                     ("MATCHES", "/matches"),
+                    ("VALUELESS", "/valueless"),
                 ];
                 client.show(&client.get(&["rules"]).await?, |all| columns(&all["rules"], &wanted));
                 Ok(())
@@ -91,8 +92,11 @@ impl Test {
         let events = read_events(&self.file)?;
         let mut matches: Vec<(_, Value)> = Vec::new();
         let mut show = |rule: &str, found: &Match, outcome: Value| {
-            let shown = json!({"rule": rule, "time": found.time, "keys": found.key,
+            let mut shown = json!({"rule": rule, "time": found.time, "keys": found.key,
                                "evidence": found.evidence, "outcome": outcome});
+            if let Some(value) = found.value {
+                shown["value"] = value.into();
+            }
             matches.push((found.time, shown));
         };
         if let Some(rule) = &self.when {
@@ -148,17 +152,19 @@ impl Test {
     ) {
         limits.lateness = self.lateness.unwrap_or(limits.lateness);
         let mut matcher = Matcher::new(rule.clone(), limits, DateTime::<chrono::Utc>::MIN_UTC);
-        let (mut late, mut keyless) = (0, 0);
+        let (mut late, mut keyless, mut valueless) = (0, 0, 0);
         for (arrival, event) in (0..).zip(events) {
             matcher.advance_with(event.time - TimeDelta::nanoseconds(1), &mut act);
             let offered = matcher.offer(arrival, event);
             late += u64::from(offered == Offered::Late);
             keyless += u64::from(offered == Offered::Keyless);
+            valueless += u64::from(offered == Offered::Valueless);
         }
         matcher.advance_with(DateTime::<chrono::Utc>::MAX_UTC, act);
         for (count, why) in [
             (late, format!("as more than {} late", limits.lateness)),
             (keyless, format!("for lack of {}", rule.keys().join(" or "))),
+            (valueless, "for lack of a number to aggregate".into()),
             (matcher.take_overflowed(), "for lack of room under max_keys".into()),
         ] {
             if count > 0 {
@@ -177,7 +183,7 @@ fn row(found: &Value) -> Vec<String> {
         cell(&found["time"]),
         cell(&found["rule"]),
         cell(&keys.map(|(name, value)| format!("{name}={}", cell(value))).collect()),
-        cell(&topics.collect()),
+        cell(&topics.chain(found.get("value").map(|it| format!("value={it}").into())).collect()),
         cell(&outcome.map(|(kind, cause)| cause.as_str().unwrap_or(kind)).into()),
     ]
 }

@@ -51,7 +51,9 @@ fn condition(text: &str) -> anyhow::Result<Condition> {
     let value = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!(text.trim()));
     let operand = match operator {
         "in" if !operand.trim().starts_with('[') => operand.split(',').map(value).collect(),
-        "prefix" if !operand.trim().starts_with('"') => json!(operand.trim()),
+        "prefix" | "suffix" | "contains" | "matches" if !operand.trim().starts_with('"') => {
+            json!(operand.trim())
+        }
         _ => value(operand),
     };
     Ok(Condition::new(attribute, operator, operand)?)

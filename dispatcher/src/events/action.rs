@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use chrono::SecondsFormat;
 use hailer_core::links::Importance;
 use hailer_core::rules::{Event, Match, Rule};
-use hailer_core::{Attributes, Distance, Point, Reach, Span, Topic};
+use hailer_core::{Attributes, Distance, Point, Reach, Scope, Span, Topic};
 use hailer_formats::alert::Alert;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -32,6 +32,8 @@ const TEMPLATED_FIELDS: [&str; 9] = [
 const MAX_SUBSTITUTION_CHARS: usize = 80;
 /// How many events a message quotes. The match's own record has them all.
 const MAX_QUOTED_EVENTS: usize = 10;
+/// The name of an aggregate's value, in a template and among an emitted event's attributes.
+const VALUE: &str = "value";
 
 pub(crate) enum Action {
     Alert {
@@ -54,6 +56,8 @@ pub(crate) struct Emission {
     attributes: Attributes,
     #[serde(default)]
     importance: Importance,
+    /// In place of those of the events that made the match. An empty list lets everyone hear it.
+    scopes: Option<Vec<Scope>>,
 }
 
 /// An action, filled in for one match.
@@ -124,6 +128,13 @@ impl Action {
         }
     }
 
+    pub(super) fn emitted_scopes(&self) -> &[Scope] {
+        match self {
+            Self::Emit(Emission { scopes: Some(scopes), .. }) => scopes,
+            _ => &[],
+        }
+    }
+
     /// A noisy sensor should not warn people or send units again and again. But one person's request
     /// for help must not hide the next one's, and Hailer has dropped the repeats already.
     pub(super) fn default_cooldown(&self, when: &Rule) -> Span {
@@ -156,6 +167,9 @@ impl Action {
         let placeless =
             |field: &str| format!("no event had a place, and the rule gives no `{field}`");
         let quoted = &found.evidence[found.evidence.len().saturating_sub(MAX_QUOTED_EVENTS)..];
+        // A scoped event is quoted only in an event that inherits its scopes.
+        let inherits = matches!(self, Self::Emit(Emission { scopes: None, .. }));
+        let quoted = Vec::from_iter(quoted.iter().filter(|event| inherits || !event.is_scoped()));
         let mention = |event: &Event| {
             format!("{} at {}", event.topic, event.time.to_rfc3339_opts(SecondsFormat::Secs, true))
         };
@@ -199,11 +213,16 @@ impl Action {
                 incident["notes"] = notes.into();
                 Ok(PlannedAction::Incident(incident))
             }
-            Self::Emit(Emission { topic, attributes, importance }) => {
+            Self::Emit(Emission { topic, attributes, importance, scopes }) => {
                 let source = format!("{}{rule}", own::RULE_SOURCE);
                 let mut event = Event::new(id.into(), topic.clone(), source, found.time);
                 let keys = found.key.iter().map(|(name, value)| (name.clone(), json!(value)));
                 event.attributes.extend(keys);
+                event.attributes.extend(found.value.map(|value| (VALUE.into(), value.into())));
+                match scopes {
+                    Some(scopes) => event.scopes = scopes.clone(),
+                    None => event.inherited_scopes = found.scopes.clone(),
+                }
                 for (name, value) in attributes {
                     event.attributes.insert(name.clone(), substitute(value, found));
                 }
@@ -259,7 +278,8 @@ fn render_template(template: &Map<String, Value>, id: &str, found: &Match) -> Va
     fields.chain([("id".into(), id.into())]).collect()
 }
 
-/// Replaces each `{name}` with the key of that name, or else with the latest event's attribute.
+/// Replaces each `{name}` with the aggregate's value or the key of that name, or else with the latest
+/// event's attribute.
 fn substitute(value: &Value, found: &Match) -> Value {
     match value {
         Value::Object(fields) => {
@@ -273,8 +293,11 @@ fn substitute(value: &Value, found: &Match) -> Value {
                 .and_then(|(before, open)| Some((before, open.split_once('}')?)))
             {
                 let latest = || found.evidence.iter().rev().find_map(|event| event.field(name));
-                let substitution =
-                    found.key.get(name).cloned().or_else(latest).map(|text| one_short_line(&text));
+                let value = found.value.filter(|_| name == VALUE).map(for_reading);
+                let substitution = value
+                    .or_else(|| found.key.get(name).cloned())
+                    .or_else(latest)
+                    .map(|text| one_short_line(&text));
                 done += before;
                 done +=
                     substitution.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("?");
@@ -284,6 +307,12 @@ fn substitute(value: &Value, found: &Match) -> Value {
         }
         other => other.clone(),
     }
+}
+
+/// A number in a sentence: to two decimals, or to three significant digits if that is more.
+fn for_reading(number: f64) -> String {
+    let decimals = (2.0 - number.abs().log10().floor()).clamp(2.0, 20.0) as usize;
+    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 /// A device's text, cut short and on one line.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hailer_core::rules::{Limits, Rule};
@@ -14,6 +15,7 @@ use serde_json::{Map, Value};
 
 use super::action::Action;
 use super::own;
+use super::scopes::TopicScopes;
 use super::subscriptions::LinkFigures;
 use crate::platform::is_name;
 
@@ -34,6 +36,7 @@ pub(crate) struct EventsConfig {
     pub heartbeat_timeout: Span,
     /// For the subscriptions that give no figures of their own.
     pub link: LinkFigures,
+    pub scopes: TopicScopes,
 }
 
 impl Default for EventsConfig {
@@ -45,6 +48,7 @@ impl Default for EventsConfig {
             keep: Span::from_secs(24 * 3600),
             heartbeat_timeout: Span::from_secs(90),
             link: LinkFigures::default(),
+            scopes: TopicScopes::default(),
         }
     }
 }
@@ -62,6 +66,8 @@ pub(crate) struct ZoneConfig {
     crs: Option<String>,
     /// How far outside someone must be to have left.
     margin: Option<Distance>,
+    /// Whether phones may learn its outline from their safe regions.
+    public: Option<bool>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -87,8 +93,9 @@ pub(crate) struct Setup {
 
 pub(crate) struct Zone {
     pub spec: AreaSpec,
-    pub area: Area,
+    pub area: Arc<Area>,
     pub margin: Distance,
+    pub public: Option<bool>,
 }
 
 pub(crate) struct NamedRule {
@@ -117,6 +124,7 @@ impl Setup {
         ensure!(settings.keep > settings.lateness, "events.keep: must be longer than lateness");
         ensure!(settings.lifetime > Span::ZERO, "events.lifetime: must be longer than 0 s");
         settings.link.check().map_err(|error| anyhow!("events.link: {error}"))?;
+        settings.scopes.check()?;
 
         let mut setup = Self { settings, zones: BTreeMap::new(), rules: Vec::new() };
         for (name, zone) in config.zones {
@@ -201,7 +209,8 @@ impl ZoneConfig {
         ensure!(spec.codes.is_empty(), "area: a zone is a circle or polygons, and not codes");
         let area = Area::new(spec.shapes.clone()).context("area")?;
         ensure!(!area.only_points(), "area: nobody is ever inside a point, so give it a `radius`");
-        Ok(Zone { spec, area, margin: self.margin.unwrap_or(Distance::ZERO) })
+        let margin = self.margin.unwrap_or(Distance::ZERO);
+        Ok(Zone { spec, area: Arc::new(area), margin, public: self.public })
     }
 
     fn read_file(&self, path: &Path) -> Result<AreaSpec> {
@@ -253,6 +262,8 @@ mod tests {
             (rule("r", "alert", alert), ["rules.r", "set itself off"]),
             (rule("r", "a", &emit("b/c")) + &rule("s", "b", &emit("a")), ["rules.r", "`s` causes"]),
             ("[zones.hall]\narea = { lat = 1, lon = 2 }".into(), ["zones.hall", "radius"]),
+            ("[events.scopes]\nriver = []".into(), ["events.scopes.river", "1 to 64"]),
+            ("[events.scopes]\nriver = ['red']".into(), ["events.scopes", "DIMENSION:NAME"]),
             ("[events]\nlateness = '2 d'".into(), ["events.lateness", "1 h"]),
             ("[events.link]\nservice_per_s = 0".into(), ["events.link", "service rate"]),
         ] {

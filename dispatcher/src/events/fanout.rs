@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use hailer_core::links::{Presence, Traffic};
 use hailer_core::rules::{Event, Filter};
-use hailer_core::{Distance, Key, Topic};
+use hailer_core::{Distance, Key, Scope, Scopes, Topic};
 use serde_json::Value;
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -18,12 +18,12 @@ use sqlx::types::Json;
 use super::config::Setup;
 use super::log::{self, Cursor, Entry};
 use super::subscriptions::{EventSubscription, Link};
-use super::{Events, count};
+use super::{Events, count, scopes};
 use crate::delivery::notices::{self, Notice};
 use crate::delivery::{Channel, WORK};
 use crate::platform::db;
 use crate::platform::problem::Result;
-use crate::registry::lookup;
+use crate::registry::{self, lookup};
 
 const PAGE: usize = 2000;
 /// A batch ends with the event that takes it past this many notices.
@@ -39,6 +39,8 @@ struct SubscriptionRow {
     id: String,
     #[sqlx(skip)]
     broker: Option<String>,
+    #[sqlx(skip)]
+    member_of: Vec<Scope>,
     terms: Json<EventSubscription>,
     created_at: DateTime<Utc>,
     /// Whether any of the subscriber's subscriptions has a threshold.
@@ -59,6 +61,7 @@ struct Batch {
 }
 
 pub(super) async fn run(events: &Events) -> Result<Infallible> {
+    scopes::warn_of_unknown(events);
     let mut appended = events.signals.watch(log::APPENDED);
     let mut cursor = Cursor::acquire(&events.db, "subscriptions").await?;
     let (mut position, mut saved_at) = (cursor.position, Instant::now());
@@ -119,20 +122,23 @@ async fn next_batch(events: &Events, position: i64) -> Result<(Batch, bool)> {
         let found = subscribers.get(&subscription.subscriber);
         found
             .map(|one| {
-                (subscription.id, subscription.broker) = (one.id.clone(), one.broker.clone())
+                (subscription.id, subscription.broker) = (one.id.clone(), one.broker.clone());
+                subscription.member_of = registry::scopes::parse(&one.scopes);
             })
             .is_some()
     });
     let setup = Arc::clone(&events.setup);
-    let batch = tokio::task::spawn_blocking(move || Batch::new(&setup, &page, &subscriptions, end))
-        .await??;
+    let is_scoped = page.iter().any(|entry| entry.event.is_scoped());
+    let scopes = if is_scoped { scopes::current(events).await? } else { Arc::default() };
+    let batch = move || Batch::new((&setup, &scopes), &page, &subscriptions, end);
+    let batch = tokio::task::spawn_blocking(batch).await??;
     let more = batch.position < end;
     Ok((batch, more))
 }
 
 impl Batch {
     fn new(
-        setup: &Setup,
+        (setup, scopes): (&Setup, &Scopes),
         page: &[Entry],
         subscriptions: &[SubscriptionRow],
         end: i64,
@@ -148,11 +154,13 @@ impl Batch {
         for entry in page {
             batch.position = entry.position;
             let mut by_subscriber: BTreeMap<i32, Vec<&SubscriptionRow>> = BTreeMap::new();
+            let visibility = entry.event.visibility(scopes);
             let filters =
                 entry.event.topic.branches().filter_map(|branch| index.get(&branch)).flatten();
             for (_, subscriptions) in filters.filter(|(filter, _)| filter.admits(&entry.event)) {
-                for subscription in
-                    subscriptions.iter().filter(|subscription| subscription.accepts(entry))
+                for subscription in subscriptions
+                    .iter()
+                    .filter(|it| visibility.admits(&it.member_of) && it.accepts(entry))
                 {
                     by_subscriber.entry(subscription.subscriber).or_default().push(subscription);
                 }

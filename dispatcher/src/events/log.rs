@@ -5,12 +5,14 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use hailer_core::links::Importance;
 use hailer_core::rules::Event;
-use hailer_core::{Attributes, Point};
+use hailer_core::{Attributes, Point, Scope};
 use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgRow;
 use sqlx::{PgExecutor, PgPool, Row};
 
 use super::Events;
+use super::config::Setup;
+use super::scopes::TopicScopes;
 use crate::platform::db::{self, Transaction};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::signals::Signal;
@@ -36,11 +38,15 @@ struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
     place: Option<Point>,
     importance: Importance,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scopes: Vec<Scope>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inherited_scopes: Vec<Vec<Scope>>,
 }
 
 /// Events that are ready to be appended, column by column.
-#[derive(Default)]
 pub(super) struct Rows {
+    topic_scopes: TopicScopes,
     sources: Vec<String>,
     ids: Vec<String>,
     topics: Vec<String>,
@@ -50,10 +56,27 @@ pub(super) struct Rows {
 }
 
 impl Rows {
+    pub fn new(setup: &Setup) -> Self {
+        let (sources, ids, topics, times, details, about) = Default::default();
+        let topic_scopes = setup.settings.scopes.clone();
+        Self { topic_scopes, sources, ids, topics, times, details, about }
+    }
+
     /// An event that is not `dated` gets the time at which it is appended, and so is never late.
-    pub fn push(&mut self, event: Event, dated: bool, about: Option<i32>) -> Result<()> {
-        let Event { sequence, attributes, quality, place, importance, .. } = event;
-        let details = Details { sequence, attributes, quality, place, importance };
+    pub fn push(&mut self, mut event: Event, dated: bool, about: Option<i32>) -> Result<()> {
+        self.topic_scopes.apply(&mut event);
+        let Event {
+            scopes,
+            inherited_scopes,
+            sequence,
+            attributes,
+            quality,
+            place,
+            importance,
+            ..
+        } = event;
+        let details =
+            Details { scopes, inherited_scopes, sequence, attributes, quality, place, importance };
         self.details.push(serde_json::to_string(&details)?);
         self.sources.push(event.source);
         self.ids.push(event.id);
@@ -131,6 +154,7 @@ fn entry(row: &PgRow) -> Result<Entry> {
     (event.attributes, event.quality) = (details.attributes, details.quality);
     (event.sequence, event.place) = (details.sequence, details.place);
     event.importance = details.importance;
+    (event.scopes, event.inherited_scopes) = (details.scopes, details.inherited_scopes);
     Ok(Entry { position: row.try_get(0)?, received_at: row.try_get(1)?, event: Arc::new(event) })
 }
 

@@ -50,6 +50,9 @@ pub(super) struct RuleMatch {
     keys: Value,
     #[schema(value_type = Vec<Event>)]
     evidence: Value,
+    /// Of the rule's aggregate, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<f64>,
     /// `pending`, `done` or `failed`.
     state: String,
     /// Why it has failed, or is still pending.
@@ -116,12 +119,12 @@ pub(super) async fn insert(
         let about = |one: &NewMatch| subscribers.get(one.subscriber()?).copied();
         let state = |one: &NewMatch| if one.emission().is_some() { "done" } else { "pending" };
         sqlx::query(
-            "INSERT INTO matches (id, rule, time, keys, evidence, deed, state, cause, about)
+            "INSERT INTO matches (id, rule, time, keys, evidence, deed, state, cause, about, value)
              SELECT id, rule, time, keys::json, evidence::json, nullif(deed, 'null')::json, state, cause,
-                    about
+                    about, value
              FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::text[], $5::text[], $6::text[],
-                         $7::text[], $8::text[], $9::integer[])
-                 AS m (id, rule, time, keys, evidence, deed, state, cause, about)",
+                         $7::text[], $8::text[], $9::integer[], $10::float8[])
+                 AS m (id, rule, time, keys, evidence, deed, state, cause, about, value)",
         )
         .bind(matches.iter().map(|one| one.id.as_str()).collect::<Vec<_>>())
         .bind(matches.iter().map(|one| one.rule.as_str()).collect::<Vec<_>>())
@@ -132,6 +135,7 @@ pub(super) async fn insert(
         .bind(matches.iter().map(state).collect::<Vec<_>>())
         .bind(matches.iter().map(|one| one.planned.as_ref().err().cloned()).collect::<Vec<_>>())
         .bind(matches.iter().map(about).collect::<Vec<_>>())
+        .bind(matches.iter().map(|one| one.found.value).collect::<Vec<_>>())
         .execute(&mut *db)
         .await?;
         let emitted: Vec<Event> = matches.iter().filter_map(NewMatch::emission).cloned().collect();

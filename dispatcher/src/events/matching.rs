@@ -39,6 +39,8 @@ pub(super) struct RuleCounts {
     pub late: u64,
     /// Events that lacked an attribute that it joins on.
     pub keyless: u64,
+    /// Events that had no number for its aggregate.
+    pub valueless: u64,
     /// Events for a new key while it had `max_keys` already.
     pub overflowed: u64,
     pub matches: u64,
@@ -132,7 +134,7 @@ async fn append_own_events(
     zones: &mut ZoneTracker,
     earliest: Option<DateTime<Utc>>,
 ) -> Result<bool> {
-    let mut rows = Rows::default();
+    let mut rows = Rows::new(&events.setup);
     let crossings = zones.check_positions(events, &mut rows).await?;
     let waiting = own::read_outbox(events, &mut rows).await?;
     if crossings.is_empty() && waiting.is_empty() {
@@ -237,6 +239,7 @@ impl RunningRule {
                 Offered::Held => &mut self.tally.taken,
                 Offered::Late => &mut self.tally.late,
                 Offered::Keyless => &mut self.tally.keyless,
+                Offered::Valueless => &mut self.tally.valueless,
                 _ => continue,
             };
             *count += u64::from(entry.position > self.counted_to);
@@ -300,6 +303,7 @@ impl RunningRule {
         for (outcome, now, before) in [
             ("late", now.late, before.late),
             ("keyless", now.keyless, before.keyless),
+            ("valueless", now.valueless, before.valueless),
             ("overflowed", now.overflowed, before.overflowed),
         ] {
             events.count_for_rule(&self.name, outcome, now - before);

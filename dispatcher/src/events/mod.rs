@@ -5,6 +5,7 @@
 //! results together with its cursor, so no event takes effect twice.
 
 pub(crate) mod action;
+pub(crate) mod border;
 pub(crate) mod config;
 mod engine;
 mod fanout;
@@ -15,6 +16,7 @@ pub(crate) mod own;
 pub(crate) mod presence;
 pub(crate) mod report;
 pub(crate) mod routes;
+mod scopes;
 mod status;
 mod subscriptions;
 mod zones;
@@ -38,6 +40,7 @@ use crate::platform::outbox::Outbox;
 use crate::platform::problem::{Problem, Result};
 use crate::platform::signals::Signals;
 use crate::platform::{Platform, db};
+use crate::registry::Mirror;
 
 /// The state of the routes, which exist also while events are off.
 #[derive(Clone)]
@@ -57,6 +60,7 @@ pub(crate) struct Events {
     db: PgPool,
     signals: Signals,
     outbox: Outbox,
+    mirror: Arc<Mirror>,
     lanes: Lanes,
     alerts: Alerts,
     incidents: Incidents,
@@ -72,7 +76,7 @@ impl Events {
     pub fn new(
         platform: &Platform,
         setup: Setup,
-        lanes: &Lanes,
+        (mirror, lanes): (&Arc<Mirror>, &Lanes),
         alerts: &Alerts,
         incidents: &Incidents,
     ) -> Self {
@@ -82,6 +86,7 @@ impl Events {
             db: platform.database.pool("events", 8, db::PoolSettings::default()),
             signals: platform.signals.clone(),
             outbox: platform.outbox,
+            mirror: mirror.clone(),
             lanes: lanes.clone(),
             alerts: alerts.clone(),
             incidents: incidents.clone(),

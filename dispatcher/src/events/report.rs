@@ -1,25 +1,28 @@
 //! Events as sensors and devices report them, over HTTP or an inlet.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Datelike, TimeDelta, Utc};
 use hailer_core::links::Importance;
 use hailer_core::rules::Event;
-use hailer_core::{Attributes, Point, Topic};
+use hailer_core::{Attributes, Point, Scope, Scopes, Topic};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::log::{self, Rows};
-use super::{MaybeEvents, count, own};
+use super::{MaybeEvents, count, own, scopes};
 use crate::platform::access::{Caller, Right};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::{db, outbox};
+use crate::registry::scopes::MAX_SCOPES;
 
 const MAX_EVENTS: usize = 10_000;
 /// Rules keep events in memory, so one must be small.
-const MAX_BYTES: usize = 8 * 1024;
+pub(super) const MAX_BYTES: usize = 8 * 1024;
 const MAX_NAME_BYTES: usize = 255;
 /// How far ahead a device's clock may be.
-const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::seconds(30);
+pub(super) const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::seconds(30);
 
 /// Something that a sensor or device saw.
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -45,6 +48,9 @@ pub(crate) struct EventReport {
     place: Option<Point>,
     #[serde(default)]
     importance: Importance,
+    /// Limits it to subscribers who are members in every dimension named, such as `["team:red"]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scopes: Option<Vec<Scope>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -89,6 +95,10 @@ impl EventReport {
             let cause = format!("`{}` is kept for Hailer's own events", event.source);
             return Err(Problem::invalid("source", cause));
         }
+        if event.source.starts_with(super::border::PEER_SOURCE) {
+            let cause = format!("`{}` is kept for a neighbour's events", event.source);
+            return Err(Problem::invalid("source", cause));
+        }
         // An access control system may report who entered or left, but a device speaks only for
         // itself.
         let is_crossing = [own::ENTERED, own::LEFT].contains(&event.topic.as_str());
@@ -122,7 +132,12 @@ impl EventReport {
         if !(1970..=9999).contains(&time.year()) {
             return Err(Problem::invalid("time", "must be in the years 1970 to 9999"));
         }
+        if self.scopes.as_ref().is_some_and(|all| !(1..=MAX_SCOPES).contains(&all.len())) {
+            let cause = format!("name 1 to {MAX_SCOPES}, or leave it out");
+            return Err(Problem::invalid("scopes", cause));
+        }
         let mut event = Event::new(id, self.topic, source, time);
+        event.scopes = self.scopes.unwrap_or_default();
         (event.attributes, event.quality) = (self.attributes, self.quality);
         (event.sequence, event.place) = (self.sequence, self.place);
         event.importance = self.importance;
@@ -142,8 +157,17 @@ pub(crate) async fn receive(
         return Err(Problem::forbidden("this token can send only drills, and events are live"));
     }
     let events = events.get()?;
-    let (rows, rejected) =
-        tokio::task::spawn_blocking(move || read(&body, sender.as_deref())).await??;
+    let read_with = |known: Arc<Scopes>| {
+        let (rows, body, sender) = (Rows::new(&events.setup), body.clone(), sender.clone());
+        tokio::task::spawn_blocking(move || read(rows, &body, sender.as_deref(), &known))
+    };
+    let known = events.mirror.read().scopes.clone();
+    let mut reading = read_with(known).await?;
+    // Only a scope that has just been defined is worth waiting for the mirror.
+    if reading.has_unknown_scope {
+        reading = read_with(scopes::current(events).await?).await?;
+    }
+    let (rows, rejected) = (reading.rows, reading.rejected?);
     let stored = {
         let _guard = events.appending.lock().await;
         db::with_timeout(log::append(&events.db, &rows, None)).await?
@@ -156,25 +180,43 @@ pub(crate) async fn receive(
     Ok(EventsStored { accepted: rows.len(), repeats, rejected })
 }
 
-fn read(body: &[u8], sender: Option<&str>) -> Result<(Rows, Vec<RejectedEvent>)> {
-    let (now, mut rows, mut rejected) = (Utc::now(), Rows::default(), Vec::new());
-    let mut add = |json: &str| {
+/// What a body holds.
+struct Reading {
+    rows: Rows,
+    /// An error if the whole body is refused.
+    rejected: Result<Vec<RejectedEvent>>,
+    has_unknown_scope: bool,
+}
+
+fn read(mut rows: Rows, body: &[u8], sender: Option<&str>, known: &Scopes) -> Reading {
+    let (now, mut has_unknown_scope) = (Utc::now(), false);
+    let rejected = for_each_item(body, |json| {
         let report = EventReport::read(json)?;
         let dated = report.time.is_some();
-        rows.push(report.live(sender, now)?, dated, None)
-    };
-    let text = hailer_formats::text::decode(body);
-    if text.trim_start().starts_with('[') {
-        let items = hailer_formats::json::items(body, MAX_EVENTS)?.ok_or_else(|| {
-            Problem::too_large(format!("a request holds at most {MAX_EVENTS} events"))
-        })?;
-        for (index, item) in items.iter().enumerate() {
-            if let Err(problem) = add(item.get()) {
-                rejected.push(RejectedEvent { index, reason: problem.detail });
-            }
+        let event = report.live(sender, now)?;
+        if let Err(cause) = event.scopes.iter().try_for_each(|scope| known.check(scope)) {
+            has_unknown_scope = true;
+            return Err(Problem::invalid("scopes", cause));
         }
-    } else {
-        add(&text)?;
+        rows.push(event, dated, None)
+    });
+    Reading { rows, rejected, has_unknown_scope }
+}
+
+/// Calls `add` with the body, or with each item if it is an array.
+fn for_each_item(
+    body: &[u8],
+    mut add: impl FnMut(&str) -> Result<()>,
+) -> Result<Vec<RejectedEvent>> {
+    let text = hailer_formats::text::decode(body);
+    if !text.trim_start().starts_with('[') {
+        return add(&text).map(|()| Vec::new());
     }
-    Ok((rows, rejected))
+    let items = hailer_formats::json::items(body, MAX_EVENTS)?.ok_or_else(|| {
+        Problem::too_large(format!("a request holds at most {MAX_EVENTS} events"))
+    })?;
+    let rejected = items.iter().enumerate().filter_map(|(index, item)| {
+        add(item.get()).err().map(|problem| RejectedEvent { index, reason: problem.detail })
+    });
+    Ok(rejected.collect())
 }

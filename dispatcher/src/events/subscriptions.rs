@@ -168,6 +168,9 @@ pub(super) async fn put(
         return Err(Problem::too_large(format!("at most {MAX_SUBSCRIPTIONS} subscriptions")));
     }
     wanted.iter().enumerate().try_for_each(|(index, one)| one.check(index, caller))?;
+    let on_quality = wanted.iter().flat_map(|one| &one.quality).flat_map(|it| &it.conditions);
+    Condition::check_regexes(wanted.iter().flat_map(|one| &one.conditions).chain(on_quality))
+        .map_err(|cause| Problem::invalid("where", cause))?;
     let mut transaction = db::begin(&events.db).await?;
     let key = lookup::lock_for_change(&mut transaction, id, if_match).await?;
     if if_match.is_given() {

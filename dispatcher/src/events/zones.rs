@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::Utc;
 use hailer_core::rules::Event;
-use hailer_core::{Attributes, Distance, Fix, Purpose};
+use hailer_core::safe_region::is_in_zone;
+use hailer_core::{Attributes, Fix, Purpose};
 use roaring::RoaringBitmap;
 use sqlx::PgConnection;
 
@@ -73,8 +74,9 @@ impl ZoneTracker {
             let (fix, mut changes) = (one.fix(Purpose::Dispatch), Vec::new());
             for (name, zone) in &events.setup.zones {
                 let was = was_in.remove(name);
-                let is =
-                    fix.is_some_and(|fix| is_in(zone, fix, was) && (was || fix.at >= fresh_from));
+                let is = fix.is_some_and(|fix| {
+                    is_in_zone(&zone.area, zone.margin, fix, was) && (was || fix.at >= fresh_from)
+                });
                 if is {
                     self.inside.entry(one.key).or_default().insert(name.clone());
                 }
@@ -127,16 +129,6 @@ fn crossing(id: &str, topic: &str, fix: Option<Fix>, name: &str, zone: &Zone) ->
     let now = Utc::now();
     let time = fix.map_or(now, |fix| fix.at.min(now));
     outbox::event(topic, time, attributes, Some(zone.area.centre()))
-}
-
-/// Someone who `was` inside stays so until a fix is clearly outside, so that one which wobbles on
-/// the boundary does not count them as safe.
-fn is_in(zone: &Zone, fix: Fix, was: bool) -> bool {
-    if !was {
-        return zone.area.contains(fix.point);
-    }
-    let slack_m = zone.margin.metres() + fix.accuracy.map_or(0.0, Distance::metres);
-    zone.area.distance(fix.point).metres() <= slack_m
 }
 
 impl Crossings {

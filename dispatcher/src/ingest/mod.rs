@@ -4,3 +4,4 @@ pub(crate) mod cap;
 pub(crate) mod feeds;
 pub(crate) mod http;
 pub(crate) mod inlets;
+pub(crate) mod positions;

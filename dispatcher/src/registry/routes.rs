@@ -9,18 +9,16 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::positions::{self, PositionReport, PositionsStored};
 use super::subscribers::{self, Subscriber, SubscriberChange};
 use super::{OnVisibilityChange, Registry, files, places, roster, scopes, search, subscriptions};
 use crate::platform::access::{Caller, Right};
-use crate::platform::http::{Body, ETag, IfMatch, Json, Paging, Path, Query};
+use crate::platform::http::{ETag, IfMatch, Json, Paging, Path, Query};
 use crate::platform::problem::Result;
 
 pub(crate) fn routes(on_visibility_change: OnVisibilityChange) -> OpenApiRouter<Registry> {
     OpenApiRouter::new()
         .routes(routes!(list_subscribers))
         .routes(routes!(put_subscriber, get_subscriber))
-        .routes(routes!(report_positions))
         .merge(files::routes())
         .merge(places::routes::routes())
         .merge(places::unplaced::routes())
@@ -98,16 +96,4 @@ async fn get_subscriber(
     caller.needs_or_is(Right::Watch, id.as_str())?;
     let subscriber = subscribers::get(&registry.db, &id).await?.shown_to(&caller);
     Ok((subscriber.etag()?, Json(subscriber)))
-}
-
-/// Report positions
-#[utoipa::path(post, path = "/v1/positions", tag = "registry", request_body = Vec<PositionReport>,
-    responses((status = 200, body = PositionsStored)))]
-async fn report_positions(
-    State(registry): State<Registry>,
-    caller: Caller,
-    Body(body): Body,
-) -> Result<Json<PositionsStored>> {
-    let reports = tokio::task::spawn_blocking(move || positions::read(&body)).await??;
-    Ok(Json(positions::store(&registry, &caller, reports).await?))
 }

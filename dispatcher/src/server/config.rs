@@ -22,6 +22,9 @@ use crate::incidents::roads::{RoadsConfig, Router};
 use crate::ingest::cap::CapConfig;
 use crate::ingest::feeds::{self, FeedConfig};
 use crate::ingest::inlets::{self, InletConfig};
+use crate::ingest::positions::safe_regions::SafeRegionsConfig;
+use crate::neighbours;
+use crate::neighbours::config::{AgencyConfig, PeerConfig, Surroundings};
 use crate::platform::db::{self, DatabaseConfig};
 use crate::platform::expand;
 use crate::platform::http::HttpConfig;
@@ -52,11 +55,17 @@ pub struct Config {
     pub(crate) cap: CapConfig,
     pub(crate) feeds: BTreeMap<String, FeedConfig>,
     pub(crate) positions: PositionsConfig,
+    pub(crate) safe_regions: Option<SafeRegionsConfig>,
     pub(crate) brokers: BTreeMap<String, BrokerConfig>,
     pub(crate) failover: Option<FailoverConfig>,
     pub(crate) standing_test: StandingTestConfig,
     pub(crate) inlets: BTreeMap<String, InletConfig>,
     signing: Option<SigningConfig>,
+    agency: Option<AgencyConfig>,
+    peers: BTreeMap<String, PeerConfig>,
+    /// Taken out of `brokers`, so that nothing else can send to them.
+    #[serde(skip)]
+    neighbours_brokers: BTreeMap<String, BrokerConfig>,
     #[serde(skip)]
     pub(crate) adapters: Adapters,
     /// The file that it was read from.
@@ -118,6 +127,8 @@ impl Config {
                 .and_then(toml::Value::as_table)
                 .inspect(|it| broker.note_files(it));
         }
+        config.neighbours_brokers =
+            config.brokers.extract_if(.., |_, broker| broker.neighbours_only).collect();
         (config.adapters, config.written) = (adapters, table);
         config.check()?;
         Ok(config)
@@ -178,6 +189,19 @@ impl Config {
         )
     }
 
+    /// The neighbouring agencies. This does not use the network.
+    pub(crate) fn neighbours(&self, outlets: &Outlets) -> anyhow::Result<neighbours::Setup> {
+        let (drills_only, has_events) = (self.alerts.drills_only, self.has_events());
+        let neighbours_only = &Outlets::new(
+            &self.neighbours_brokers,
+            (&self.adapters, Sender { signer: None, cap_name: self.cap.sender.clone() }),
+            Traffic { drills_only, events: false },
+            (None, &self.standing_test),
+        )?;
+        let around = Surroundings { outlets, neighbours_only, drills_only, has_events };
+        neighbours::Setup::new(self.agency.as_ref(), &self.peers, &around)
+    }
+
     fn check(&self) -> anyhow::Result<()> {
         self.services()?;
         Router::new(self.roads.as_ref(), &Metrics::default())?;
@@ -186,7 +210,10 @@ impl Config {
         self.cap.table(&self.hazards()?)?;
         feeds::check_settings(&self.feeds, &Vec::from_iter(self.brokers.keys().cloned()))?;
         Phrases::new(&self.phrases)?;
-        self.event_setup()?;
+        let events = self.event_setup()?;
+        if let Some(safe_regions) = &self.safe_regions {
+            safe_regions.check(&self.hazards()?, events.as_ref())?;
+        }
         self.console.check()?;
         self.database.check()?;
         self.http.check()?;
@@ -195,7 +222,9 @@ impl Config {
             // Its port is known only once it has been started.
             running.brokers.insert(EMBEDDED.into(), BrokerConfig::at("mqtt://127.0.0.1")?);
         }
-        inlets::read_all(&self.inlets, &running.outlets()?, self.has_events()).map(drop)
+        let outlets = running.outlets()?;
+        self.neighbours(&outlets)?;
+        inlets::read_all(&self.inlets, &outlets, self.has_events()).map(drop)
     }
 }
 

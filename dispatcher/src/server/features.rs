@@ -11,6 +11,9 @@ use crate::incidents::roads::Router;
 use crate::ingest::cap::CapIntake;
 use crate::ingest::feeds::{self, Feeds};
 use crate::ingest::inlets::{self, Inlets};
+use crate::ingest::positions::Positions;
+use crate::ingest::positions::safe_regions::{SafeRegions, SafeRegionsConfig};
+use crate::neighbours::Neighbours;
 use crate::platform::Platform;
 use crate::platform::outbox::Outbox;
 use crate::registry::Registry;
@@ -25,8 +28,10 @@ pub(crate) struct Features {
     pub alerts: Alerts,
     pub sharing: Sharing,
     pub events: MaybeEvents,
+    pub neighbours: Neighbours,
     pub cap: CapIntake,
     pub inlets: Inlets,
+    pub positions: Positions,
     feeds: Feeds,
 }
 
@@ -53,12 +58,14 @@ impl Features {
             }
         };
         let router = Router::new(config.roads.as_ref(), &platform.metrics)?;
-        let incidents = Incidents::new(
+        let peers = config.neighbours(&lanes.outlets)?;
+        let mut incidents = Incidents::new(
             &platform,
             (&registry.mirror, &lanes),
             (config.services()?, router, config.alerts.keep),
             running.map(|old| &old.incidents),
         );
+        incidents.has_neighbours = !peers.peers().is_empty();
         let alerts = Alerts::new(
             &platform,
             &config.alerts,
@@ -66,15 +73,22 @@ impl Features {
             &registry,
             &lanes,
             &incidents,
-        );
+        )
+        .with_positions_late_by(config.safe_regions.map(SafeRegionsConfig::longest_silence));
         let sharing = Sharing::new(&platform, &config.positions, &registry, &lanes);
-        let events = MaybeEvents(
-            config
-                .event_setup()?
-                .map(|setup| Arc::new(Events::new(&platform, setup, &lanes, &alerts, &incidents))),
-        );
+        let setup = config.event_setup()?;
+        let safe_regions = config.safe_regions.map(|config| {
+            Arc::new(SafeRegions::new(config, (&platform.db, &registry.mirror), setup.as_ref()))
+        });
+        let positions = Positions { registry: registry.clone(), safe_regions };
+        let events = MaybeEvents(setup.map(|setup| {
+            Arc::new(Events::new(&platform, setup, (&registry.mirror, &lanes), &alerts, &incidents))
+        }));
         let cap = CapIntake::new(&platform, &config.cap, &registry, &alerts)?;
-        let configured = inlets::read_all(&config.inlets, &lanes.outlets, config.has_events())?;
+        let mut configured = inlets::read_all(&config.inlets, &lanes.outlets, config.has_events())?;
+        configured.extend(peers.mailboxes().into_iter().map(Into::into));
+        let neighbours =
+            Neighbours::new(&platform, peers, (&registry.mirror, &incidents), (&alerts, &events));
         let inlets = Inlets {
             configured: configured.into_iter().map(Arc::new).collect(),
             db: platform.db.clone(),
@@ -82,6 +96,7 @@ impl Features {
             incidents: incidents.clone(),
             cap: cap.clone(),
             events: events.clone(),
+            neighbours: neighbours.clone(),
         };
         let feeds = Feeds::new(&config.feeds)?;
         Ok(Self {
@@ -92,8 +107,10 @@ impl Features {
             alerts,
             sharing,
             events,
+            neighbours,
             cap,
             inlets,
+            positions,
             feeds,
         })
     }
@@ -108,11 +125,16 @@ impl Features {
         if let Some(events) = &self.events.0 {
             events::start(platform, events);
         }
+        if let Some(safe_regions) = &self.positions.safe_regions {
+            safe_regions.start(tasks, &self.alerts);
+        }
         feeds::start(platform, &self.feeds, &self.cap);
         housekeeping::start(self);
         // An inlet may bring alerts.
         let inlets = Inlets { db: platform.reserved_db.clone(), ..self.inlets.clone() };
         inlets::start(platform, &inlets).await;
+        // After the inlets, so that the first answers are heard.
+        self.neighbours.start(platform);
     }
 
     /// Ends the background work that `next` does not take over. Requests in progress go on.

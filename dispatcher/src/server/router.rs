@@ -16,7 +16,7 @@ use crate::platform::access::audit;
 use crate::platform::http::Admission;
 use crate::platform::problem::Problem;
 use crate::registry::OnVisibilityChange;
-use crate::{alerts, delivery, events, incidents, ingest, registry, sharing};
+use crate::{alerts, delivery, events, incidents, ingest, neighbours, registry, sharing};
 
 pub(super) fn build(
     features: &Features,
@@ -37,6 +37,8 @@ pub(super) fn build(
         .merge(console::routes(&config.console, &features.registry.mirror)?)
         .merge(ingest::http::routes().with_state(features.cap.clone()))
         .merge(ingest::inlets::routes::routes().with_state(features.inlets.clone()))
+        .merge(ingest::positions::routes().with_state(features.positions.clone()))
+        .merge(neighbours::routes::routes().with_state(features.neighbours.clone()))
         .merge(events::routes::routes().with_state(features.events.clone()))
         .merge(sharing::routes::routes().with_state(features.sharing.clone()))
         .merge(alerts::routes::routes().with_state(features.alerts.clone()))

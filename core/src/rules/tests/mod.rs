@@ -1,4 +1,6 @@
+mod aggregates;
 mod reference;
+mod syntax;
 
 use std::sync::Arc;
 
@@ -17,7 +19,12 @@ fn event(line: &str) -> Arc<Event> {
     let (time, topic) = (at(words[0].parse().unwrap()), words[2].parse().unwrap());
     let mut event = Event::new(line.to_owned(), topic, words[1].to_owned(), time);
     for (name, value) in words[3..].iter().filter_map(|pair| pair.split_once('=')) {
-        event.attributes.insert(name.into(), serde_json::from_str(value).unwrap_or(value.into()));
+        let value = serde_json::from_str(value).unwrap_or(value.into());
+        match name {
+            "sd" | "sd.level" => drop(event.quality.insert(name.into(), value)),
+            "scope" => event.scopes.push(serde_json::from_value(value).unwrap()),
+            _ => drop(event.attributes.insert(name.into(), value)),
+        }
     }
     Arc::new(event)
 }
@@ -145,4 +152,44 @@ fn state_stays_bounded_under_a_flood() {
     assert_eq!((matcher.key_count(), matcher.oldest_held()), (3, Some(1_990)));
     assert_eq!(matcher.take_overflowed(), 1_990 / 4);
     assert!(matcher.changes().all(|(_, state)| serde_json::to_vec(&state).unwrap().len() < 2_000));
+}
+
+#[test]
+fn simultaneous_events_are_two_in_either_order() {
+    let lines = ["0 s t/a", "3 s t/b", "5 s t/a", "20 s t/a", "22 s t/b", "40 s t/a"];
+    for rule in ["t/a = t/b within 2 s", "(t/a = t/b) within 2 s", "t/a = t within 2 s"] {
+        assert_eq!(fired(rule, Limits::default(), &lines), ["5", "22"], "{rule}");
+    }
+    let rule = "t/a = t/b within 2 s ; t/a within 17 s";
+    assert_eq!(fired(rule, Limits::default(), &lines), ["20"]);
+}
+
+#[test]
+fn an_uncertain_reading_must_clear_the_bound_by_enough() {
+    // 90% of a normal distribution lies below 1.2816 standard deviations.
+    let lines = [
+        r#"1 s r level=2.129 sd={"level":0.1}"#,
+        r#"2 s r level=2.128 sd={"level":0.1}"#,
+        "3 s r level=2.128 sd.level=0.1",
+        r#"4 s r level=2 sd={"flow":5}"#,
+        "5 s r level=9 sd.level=-1",
+        "6 s r level=9 sd.level=wide",
+        "7 s r sd.level=0.1",
+        "8 s r level=1.871 sd.level=0.1",
+    ];
+    let fired = |rule| fired(rule, Limits::default(), &lines);
+    assert_eq!(fired("r[level >= 2 with probability 0.9]"), ["1", "4"]);
+    assert_eq!(fired("r[level < 2 with probability 0.9]"), ["8"]);
+    assert_eq!(fired("r[level < 2 with probability 0.1]"), ["2", "3", "8"]);
+}
+
+#[test]
+fn a_key_is_stored_as_the_first_release_stored_it() {
+    let stored = r#"{"hits":[{"event":{"id":"1","topic":"a","source":"s","time":"1970-01-01T00:00:01Z","importance":"normal"},"terms":1}],"matters_until":"1970-01-01T00:01:01Z"}"#;
+    let state: KeyState = serde_json::from_str(stored).unwrap();
+    assert_eq!(serde_json::to_string(&state).unwrap(), stored);
+    let mut matcher = matcher("a ; b within 1 min", Limits::default());
+    matcher.restore([].into(), state);
+    matcher.offer(0, &event("2 s b"));
+    assert_eq!(matcher.advance(at(100))[0].evidence[0].id, "1");
 }

@@ -1,8 +1,11 @@
 //! Events, the rules that act on them, and weak links.
 
+mod aggregates;
 mod doors;
 mod links;
 mod rules;
+mod safe_regions;
+mod scopes;
 
 use hailer_adapters::Fanout;
 use hailer_tests::*;

@@ -1,14 +1,19 @@
 //! The rule language.
 //!
 //! ```text
-//! rule    = either { "!" absent [ "for" SPAN ] | "within" SPAN | "by" NAME { "," NAME } }
-//! either  = then { "|" then }
-//! then    = both { ";" both }
-//! both    = operand { "&" operand }
-//! operand = "(" either ")" | [ COUNT "of" ] term
-//! absent  = term | "(" term { "|" term } ")"
-//! term    = TOPIC [ "[" condition { "," condition } "]" ] [ "for" "each" NAME ]
+//! rule      = either { "!" absent [ "for" SPAN ] | "within" SPAN | "by" NAME { "," NAME } }
+//!           | aggregate [ OPERATOR NUMBER ] { "within" SPAN | "every" SPAN | "by" NAME { "," NAME } }
+//! aggregate = "count" "(" term ")" | FUNCTION "(" term "," NAME ")"
+//! either    = then { "|" then }
+//! then      = both { ";" both }
+//! both      = operand { "&" operand }
+//! operand   = "(" either ")" | [ COUNT "of" ] term | term "=" term [ "within" SPAN ]
+//! absent    = term | "(" term { "|" term } ")"
+//! term      = TOPIC [ "[" condition { "," condition } "]" ] [ "for" "each" NAME ]
+//! condition = NAME OPERATOR [ VALUE ] [ "with" "probability" NUMBER ]
 //! ```
+
+mod aggregate;
 
 use std::str::FromStr;
 
@@ -16,6 +21,7 @@ use serde_json::Value;
 
 use super::Filter;
 use super::pattern::{Pattern, Rule, Terms};
+use super::reading::{Comparison, Probable, number};
 use super::scanner::{Scanner, SyntaxError};
 use crate::{Condition, Span};
 
@@ -24,6 +30,9 @@ const MAX_DEPTH: usize = 8;
 const MAX_SOURCES: usize = 50;
 const MAX_KEYS: usize = 4;
 const MAX_WINDOW: Span = Span::from_secs(30 * 86_400);
+const BOUNDED: &str = "`within` and a duration, as a window must be bounded";
+const ALONE: &str =
+    "an aggregate is a whole rule: emit an event from it, and match that in another";
 
 type Parsed<T> = Result<T, SyntaxError>;
 type Combine = fn(Box<Pattern>, Box<Pattern>) -> Pattern;
@@ -40,21 +49,32 @@ impl FromStr for Rule {
         if text.len() > MAX_BYTES {
             return Err(scan.refuse(format!("a rule can be at most {MAX_BYTES} bytes long")));
         }
-        Parser { scan, terms: Vec::new(), shared: 0, each: None }.rule()
+        let (terms, probable, shared, each, open_pair) = Default::default();
+        let mut parser = Parser { scan, terms, probable, shared, each, open_pair };
+        match parser.function() {
+            Some(function) => parser.aggregate(function),
+            None => parser.rule(),
+        }
     }
 }
 
 struct Parser<'a> {
     scan: Scanner<'a>,
     terms: Vec<Filter>,
+    probable: Vec<(Terms, Probable)>,
     shared: Terms,
     /// The key that `for each` named, and where.
     each: Option<(&'a str, Scanner<'a>)>,
+    /// The end of an `a = b` that does not say how far apart the two may be.
+    open_pair: Option<Scanner<'a>>,
 }
 
 impl<'a> Parser<'a> {
     fn rule(mut self) -> Parsed<Rule> {
         let pattern = self.pattern(0, 0)?;
+        if let Some(end) = self.open_pair.filter(|_| !matches!(pattern, Pattern::Together(..))) {
+            return Err(end.expected("`within` and how far apart the two sides of `=` may be"));
+        }
         let (mut absent, mut absent_for, mut within, mut keys) = (0, None, None, Vec::new());
         let mut next = vec!["`&`", "`|`", "`;`"];
         while !self.scan.at_end() {
@@ -74,9 +94,10 @@ impl<'a> Parser<'a> {
             }
             next.clear();
         }
-        if within.is_none() && (pattern.takes_time() || (absent != 0 && absent_for.is_none())) {
-            return Err(self.scan.expected("`within` and a duration, as a window must be bounded"));
-        }
+        // `!` needs a window to close, unless it says how long it lasts.
+        let is_open = absent != 0 && absent_for.is_none();
+        let implied = pattern.longest().filter(|&longest| !is_open || longest > Span::ZERO);
+        let within = within.or(implied).ok_or_else(|| self.scan.expected(BOUNDED))?;
         if let Some((name, place)) = self.each {
             let Some(index) = keys.iter().position(|key| key == name) else {
                 return Err(place.expected("one of the keys that `by` lists"));
@@ -88,8 +109,18 @@ impl<'a> Parser<'a> {
                 )));
             }
         }
-        let (terms, shared, within) = (self.terms, self.shared, within.unwrap_or_default());
-        Ok(Rule { terms, pattern, absent, absent_for, shared, within, keys })
+        let Self { terms, probable, shared, .. } = self;
+        Ok(Rule {
+            terms,
+            probable,
+            pattern,
+            aggregate: None,
+            absent,
+            absent_for,
+            shared,
+            within,
+            keys,
+        })
     }
 
     fn pattern(&mut self, level: usize, depth: usize) -> Parsed<Pattern> {
@@ -114,6 +145,9 @@ impl<'a> Parser<'a> {
             }
             return self.close(')', "`&` or `|` or `;` or `)`").map(|()| inner);
         }
+        if self.function().is_some() {
+            return Err(start.refuse(ALONE));
+        }
         let count = match (self.scan.word(), self.scan.keyword("of")) {
             (Some(count), true) => (count.parse().ok())
                 .filter(|count| (1..=MAX_SOURCES).contains(count))
@@ -123,7 +157,17 @@ impl<'a> Parser<'a> {
                 1
             }
         };
-        Ok(Pattern::Sources(count, self.term()?))
+        let term = self.term()?;
+        if count > 1 || !self.scan.symbol('=') {
+            return Ok(Pattern::Sources(count, term));
+        }
+        let (other, end) = (self.term()?, self.scan);
+        if self.scan.symbol('=') {
+            return Err(end.refuse("`=` joins two filters; join more with `&`"));
+        }
+        let apart = self.scan.keyword("within").then(|| self.span()).transpose()?;
+        self.open_pair = self.open_pair.or(apart.is_none().then_some(end));
+        Ok(Pattern::Together(term, other, apart))
     }
 
     fn absent(&mut self) -> Parsed<Terms> {
@@ -148,9 +192,9 @@ impl<'a> Parser<'a> {
         })?;
         let mut conditions = Vec::new();
         if self.scan.symbol('[') {
-            conditions.push(self.condition()?);
+            conditions.extend(self.condition(bit)?);
             while self.scan.symbol(',') {
-                conditions.push(self.condition()?);
+                conditions.extend(self.condition(bit)?);
             }
             self.close(']', "`,` or `]`")?;
         }
@@ -169,7 +213,8 @@ impl<'a> Parser<'a> {
         Ok(bit)
     }
 
-    fn condition(&mut self) -> Parsed<Condition> {
+    /// One that has a probability is noted for `term` instead.
+    fn condition(&mut self, term: Terms) -> Parsed<Option<Condition>> {
         let name = self.name()?;
         let start = self.scan;
         let operator = (self.scan.run(|c| "<>=!".contains(c)).or_else(|| self.scan.word()))
@@ -180,7 +225,29 @@ impl<'a> Parser<'a> {
             let wanted = "a value, such as 5, \"text\" or [\"a\", \"b\"]";
             self.scan.value().ok_or_else(|| self.scan.expected(wanted))?
         };
-        Condition::new(name, operator, value).map_err(|why| start.refuse(why))
+        if !self.scan.keyword("with") {
+            return Condition::new(name, operator, value)
+                .map(Some)
+                .map_err(|why| start.refuse(why));
+        }
+        let is_attribute = name != "source" && !name.starts_with("quality.");
+        let comparison = (number(&value).and_then(|bound| Comparison::new(operator, bound)))
+            .filter(|comparison| is_attribute && comparison.is_one_sided())
+            .ok_or_else(|| {
+                start.refuse("a probability goes with an attribute, <, <=, > or >=, and a number")
+            })?;
+        if !self.scan.keyword("probability") {
+            return Err(self.scan.expected("`probability`"));
+        }
+        let start = self.scan;
+        let probability = (self.number().filter(|&it| 0.0 < it && it < 1.0))
+            .ok_or_else(|| start.expected("a probability above 0 and below 1, such as 0.9"))?;
+        self.probable.push((term, Probable { attribute: name.into(), comparison, probability }));
+        Ok(None)
+    }
+
+    fn number(&mut self) -> Option<f64> {
+        number(&self.scan.value()?)
     }
 
     fn keys(&mut self) -> Parsed<Vec<String>> {
@@ -204,7 +271,7 @@ impl<'a> Parser<'a> {
         let start = self.scan;
         let number = (self.scan.run(|c| c.is_ascii_digit() || c == '.'))
             .ok_or_else(|| start.expected("a bounded duration, such as 2 min"))?;
-        let unit = self.scan.word().filter(|word| !["within", "by"].contains(word));
+        let unit = self.scan.word().filter(|word| !["within", "by", "every"].contains(word));
         match format!("{number} {}", unit.unwrap_or_default()).trim_end().parse::<Span>() {
             Ok(span) if span <= MAX_WINDOW => Ok(span),
             Ok(_) => Err(start.refuse(format!("a window can be at most {MAX_WINDOW} long"))),
@@ -214,53 +281,5 @@ impl<'a> Parser<'a> {
 
     fn close(&mut self, bracket: char, expected: &str) -> Parsed<()> {
         if self.scan.symbol(bracket) { Ok(()) } else { Err(self.scan.expected(expected)) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_mistake_is_refused_with_its_place_and_what_was_expected() {
-        for (text, wanted) in [
-            ("", "line 1, column 1: expected a topic, such as fire/alarm, found the end"),
-            ("a ; within 1 s", "column 5: expected a topic"),
-            ("(a ; b within 1 s", "column 8: expected `&` or `|` or `;` or `)`, found \"within\""),
-            ("a b", "column 3: expected `&` or `|` or `;` or `!` or `within` or `by` or the end"),
-            ("a ; b", "column 6: expected `within` and a duration"),
-            ("a ! b", "expected `within`"),
-            ("a | 2 of b", "expected `within`"),
-            ("a & b within ever", "column 14: expected a bounded duration"),
-            ("a & b within 31 d", "at most 30 d"),
-            ("a & b within 5 by zone", "needs a unit"),
-            ("a within 1 s within 2 s", "column 14: expected `!` or `by` or the end"),
-            ("a &\n  b[x >= ] within 1 s", "line 2, column 10: expected a value"),
-            ("a[é = \"é\" y]", "column 11: expected `,` or `]`"),
-            ("a[x resembles 1]", "column 5: "),
-            ("0 of a within 1 s", "column 1: expected a count from 1 to 50"),
-            ("(a ! b) within 1 s", "column 4: expected `)`, as `!` stands after"),
-            ("a ; b for each p within 1 s by z", "column 16: expected one of the keys"),
-            ("a | b for each p by p", "every match needs an event that names the p"),
-            ("a by z, z", "column 9: `by` takes up to 4 different keys"),
-            (&"(".repeat(5_000), "at most 8 deep"),
-            (&["a"; 17].join("|"), "at most 16 kinds"),
-            (&"a".repeat(9_000), "at most 8192 bytes"),
-        ] {
-            let said = text.parse::<Rule>().unwrap_err().to_string();
-            assert!(said.contains(wanted), "{text:.40}: {said}");
-        }
-    }
-
-    #[test]
-    fn no_cut_of_a_rule_panics() {
-        let text = r#"(a/b[x>=5,y in ["é"],z exists,source=s-1]&2 of c;d for each p)!(e|f)for 2min within 1.5 h by p,q"#;
-        assert_eq!(text.parse::<Rule>().unwrap().keys(), ["q", "p"]);
-        for (cut, _) in text.char_indices() {
-            for part in [&text[..cut], &text[cut..]] {
-                let column = part.parse::<Rule>().map_or_else(|error| error.column, |_| 0);
-                assert!(column <= part.chars().count() + 1);
-            }
-        }
     }
 }

@@ -1,11 +1,14 @@
-//! `hailer-bench events`: a rule on many keys under a steady flood, on a real dispatcher.
+//! `hailer-bench events`: a rule on many keys under a steady flood, on a real dispatcher. Then that
+//! rule and an aggregate, each as fast as it will go.
+
+mod comparison;
 
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use clap::value_parser;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Random};
@@ -13,6 +16,7 @@ use reqwest::Method;
 use serde::Serialize;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use self::comparison::Comparison;
 use crate::chart::{self, Chart};
 use crate::in_process::{self, Api};
 use crate::stats::Sample;
@@ -30,15 +34,21 @@ pub struct Args {
     /// How many rooms the events come from, each a key of the rule
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..=100_000))]
     keys: u32,
-    /// Events offered in a second
+    /// Events offered in a second in the steady flood
     #[arg(long, default_value_t = 22_000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     rate: u32,
     /// Events in a request
     #[arg(long, default_value_t = 1_000, value_parser = value_parser!(u32).range(1..=10_000))]
     batch: u32,
     /// How long to keep it up
-    #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(4..=3_600))]
+    #[arg(long, default_value_t = 30, value_parser = value_parser!(u32).range(4..=3_600))]
     seconds: u32,
+    /// How long to run each rule flat out, for the comparison. 0 leaves it out
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(0..=3_600))]
+    compare_seconds: u32,
+    /// Fail if the aggregate's rate is less than this many times the pattern's
+    #[arg(long, value_name = "RATIO")]
+    aggregate_at_least: Option<f64>,
     /// Fail if fewer events than this are stored and matched in a second
     #[arg(long, value_name = "RATE")]
     at_least: Option<f64>,
@@ -67,6 +77,7 @@ struct Figures {
     last_quarter_mib: f64,
     growth: f64,
     samples: Vec<Snapshot>,
+    comparison: Option<Comparison>,
 }
 
 #[derive(Serialize)]
@@ -86,23 +97,46 @@ fn memory_mib() -> f64 {
     kib.unwrap_or(f64::NAN) / 1024.0
 }
 
-fn batch(args: &Args, number: u64) -> String {
-    let (mut random, time) = (Random::seed_from_u64(number), Utc::now().to_rfc3339());
-    let mut json = String::new();
+/// The topics of a flood for [`RULE`].
+fn fire_topic(random: &mut Random) -> &'static str {
+    match random.random_range(0..2_000) {
+        0 => "flame",
+        1..=40 => "reset",
+        41..=1_000 => "smoke",
+        _ => "heat",
+    }
+}
+
+/// Events with no `time` are dated as they are stored.
+fn batch(
+    args: &Args,
+    number: u64,
+    topic: fn(&mut Random) -> &'static str,
+    time: Option<DateTime<Utc>>,
+) -> String {
+    let (mut random, mut json) = (Random::seed_from_u64(number), String::new());
+    let time = time.map_or(String::new(), |time| format!(r#""time":"{}","#, time.to_rfc3339()));
     for n in 0..args.batch {
         let (room, celsius) = (random.random_range(0..args.keys), random.random_range(15..90));
-        let topic = match random.random_range(0..2_000) {
-            0 => "flame",
-            1..=40 => "reset",
-            41..=1_000 => "smoke",
-            _ => "heat",
-        };
+        let topic = topic(&mut random);
         let _ = write!(
             json,
-            r#",{{"topic":"{topic}","source":"sensor-{room}","id":"{number}-{n}","time":"{time}","attributes":{{"room":"r{room}","celsius":{celsius}}}}}"#
+            r#",{{"topic":"{topic}","source":"sensor-{room}","id":"{number}-{n}",{time}"attributes":{{"room":"r{room}","celsius":{celsius}}}}}"#
         );
     }
     format!("[{}]", &json[1..])
+}
+
+async fn post(api: &Api, args: &Args, body: String) -> Result<()> {
+    let answer = api.request(Method::POST, "events", body).await?;
+    ensure!(answer["accepted"] == args.batch && answer["repeats"] == 0, "not all stored: {answer}");
+    Ok(())
+}
+
+/// The rule's `taken`, `late`, `keys` and `matches`, as of its last checkpoint.
+async fn counts(api: &Api) -> Result<[u64; 4]> {
+    let state = api.request(Method::GET, "rules", String::new()).await?;
+    Ok(["taken", "late", "keys", "matches"].map(|it| state["rules"][0][it].as_u64().unwrap_or(0)))
 }
 
 /// Posts batches on schedule, or as fast as they are accepted if that is slower. Returns each
@@ -114,12 +148,8 @@ async fn flood(api: &Api, args: &Args, start: Instant) -> Result<Vec<(u64, f64)>
     let numbers = (0..).take_while(|&number| due(number).max(Instant::now()) < end);
     let posts = stream::iter(numbers).map(async |number| {
         sleep_until(due(number)).await;
-        let (body, asked) = (batch(args, number), Instant::now());
-        let answer = api.request(Method::POST, "events", body).await?;
-        ensure!(
-            answer["accepted"] == args.batch && answer["repeats"] == 0,
-            "not all stored: {answer}"
-        );
+        let (body, asked) = (batch(args, number, fire_topic, Some(Utc::now())), Instant::now());
+        post(api, args, body).await?;
         Ok((args.batch.into(), asked.elapsed().as_secs_f64() * 1000.0))
     });
     posts.buffer_unordered(4).try_collect().await
@@ -128,9 +158,7 @@ async fn flood(api: &Api, args: &Args, start: Instant) -> Result<Vec<(u64, f64)>
 async fn measure(api: Api, args: &Args) -> Result<Figures> {
     let (start, mut samples) = (Instant::now(), Vec::new());
     let mut sample = async || {
-        let state = api.request(Method::GET, "rules", String::new()).await?;
-        let counts = ["taken", "late", "keys", "matches"];
-        let counts = counts.map(|name| state["rules"][0][name].as_u64().unwrap_or(0));
+        let counts = counts(&api).await?;
         let at_s = start.elapsed().as_secs_f64();
         samples.push(Snapshot { at_s, taken: counts[0], memory_mib: memory_mib() });
         anyhow::Ok(counts)
@@ -168,6 +196,7 @@ async fn measure(api: Api, args: &Args) -> Result<Figures> {
         last_quarter_mib,
         growth: last_quarter_mib / second_quarter_mib,
         samples,
+        comparison: None,
     })
 }
 
@@ -185,6 +214,7 @@ impl Figures {
             ("memory, last quarter (MiB)", self.last_quarter_mib, 1),
             ("growth", self.growth, 3),
         ];
+        let rows = rows.into_iter().chain(self.comparison.iter().flat_map(Comparison::rows));
         let rows =
             rows.map(|(name, value, decimals)| vec![name.to_owned(), figure(value, decimals)]);
         table::render(&["figure", "measured"], rows)
@@ -200,7 +230,10 @@ impl Figures {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let figures = in_process::with(RULE, async |api| measure(api, args).await).await?;
+    let mut figures = in_process::with(RULE, async |api| measure(api, args).await).await?;
+    if args.compare_seconds > 0 {
+        figures.comparison = Some(Comparison::measure(args).await?);
+    }
     let json = serde_json::to_string_pretty(&figures)?;
     println!("{}", if args.json { json.clone() } else { figures.text() });
     for (name, content) in [("events.json", json), ("events.svg", figures.plot()?)] {
@@ -208,6 +241,10 @@ pub async fn run(args: &Args) -> Result<()> {
     }
     if let Some(rate) = args.at_least {
         ensure!(figures.per_s >= rate, "fewer than {rate} events a second were taken");
+    }
+    if let Some(ratio) = args.aggregate_at_least {
+        let is_met = figures.comparison.as_ref().is_some_and(|it| it.ratio >= ratio);
+        ensure!(is_met, "the aggregate was not shown to keep {ratio} of the pattern's rate");
     }
     if let Some(ratio) = args.growth_at_most {
         ensure!(figures.growth <= ratio, "memory grew more than {ratio} times");
