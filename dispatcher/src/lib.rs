@@ -28,6 +28,8 @@ mod server;
 
 mod ingest;
 
+mod neighbours;
+
 mod events;
 mod sharing;
 

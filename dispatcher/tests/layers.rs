@@ -12,6 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["incidents"],
     &["alerts"],
     &["events", "sharing"],
+    &["neighbours"],
     &["ingest"],
     &["server"],
     &["cli"],
@@ -25,11 +26,14 @@ const OWNERS: &[(&str, &str)] = &[
     ("delivery", "runs chunks batches receipts lanes notices"),
     ("delivery", "recipient_receipts outages standing_tests"),
     ("incidents", "incidents assignments choices unit_records traffic_zones alert_needs"),
-    ("incidents", "suggested_diversions facilities"),
+    ("incidents", "suggested_diversions facilities aid_ledgers lent_incidents"),
     ("alerts", "alerts versions templates help_requests safe_replies"),
     ("events", "events event_lease event_cursors rules rule_keys matches zone_members"),
     ("events", "event_subscriptions link_presence link_traffic"),
+    ("events", "event_exports"),
+    ("neighbours", "offered_alerts taken_alerts offer_pieces"),
     ("sharing", "position_views"),
+    ("neighbours", "peers peer_outbox peer_seen"),
     ("ingest", "cap_messages feeds inlets inlet_ids set_aside"),
 ];
 

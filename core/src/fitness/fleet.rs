@@ -94,6 +94,15 @@ impl Fleet {
         ready.map(|(name, _)| name.as_str())
     }
 
+    /// How many units of the call's service could be sent to some call, counted up to `most`.
+    pub fn count_available(&self, call: &Call<'_>, most: usize) -> usize {
+        let any = Call::new(call.at, call.service, call.rules, call.traffic, call.now);
+        let ready = self.services.get(call.service).into_iter().flat_map(|index| &index.ready);
+        let is_eligible =
+            |key| self.get(key).is_some_and(|it| any.ineligibility(key, it).is_none());
+        ready.filter(|spot| is_eligible(spot.data)).take(most).count()
+    }
+
     /// The `count` fittest eligible units, best first: exactly those that assessing every unit
     /// would give.
     ///

@@ -65,7 +65,13 @@ pub(super) enum Command {
         capabilities: Option<String>,
     },
     /// Stand a unit down
-    Release { id: IncidentId, unit: SubscriberId },
+    Release {
+        id: IncidentId,
+        unit: SubscriberId,
+        /// The agency that has lent it, where several units have its id
+        #[arg(long)]
+        agency: Option<String>,
+    },
     /// Rate a unit's finished job, from 1 to 5
     Rate { id: IncidentId, unit: SubscriberId, rating: i64 },
     /// Close an incident, and stand down the units that have not cleared
@@ -190,8 +196,11 @@ impl Command {
                 );
                 return Ok(());
             }
-            Self::Release { id, unit } => {
-                to_incident(&id, &["units", unit.as_str(), "release"], json!({})).await?
+            Self::Release { id, unit, agency } => {
+                let path = ["incidents", id.as_str(), "units", unit.as_str(), "release"];
+                client
+                    .call(client.request(Method::POST, &path).query(&[("agency", agency)]))
+                    .await?
             }
             Self::Rate { id, unit, rating } => {
                 to_incident(&id, &["units", unit.as_str(), "rate"], json!({"rating": rating}))
@@ -248,6 +257,9 @@ pub(super) fn describe(incident: &Value) -> String {
         "{what} {id} is {state}: priority {priority}, at {},{}, needs {needs}",
         at["lat"], at["lon"]
     );
+    if let Some(agency) = incident.get("for_agency") {
+        head += &format!("\nIt is a call of {}, to which the unit is lent.", cell(agency));
+    }
     for text in ["nature", "address", "notes"].iter().filter_map(|field| incident.get(field)) {
         head += &format!("\n{}", cell(text));
     }
@@ -259,6 +271,9 @@ pub(super) fn describe(incident: &Value) -> String {
     ];
     let told = [("STATE", "/state"), ("MESSAGE", "/delivery"), ("RATING", "/rating")];
     let at_times = [
+        ("LENT BY", "/agency"),
+        ("OUT OF TOUCH", "/out_of_touch"),
+        ("REPLACED BY", "/replaced_by"),
         ("DIVERTED FROM", "/diverted_from"),
         ("DIVERTED TO", "/diverted_to"),
         ("DESTINATION", "/destination"),
@@ -267,7 +282,7 @@ pub(super) fn describe(incident: &Value) -> String {
     ];
     let assignments = || incident["assignments"].as_array().into_iter().flatten();
     let is_used = |(_, field): &(&str, &str)| {
-        assignments().any(|it| it.pointer(field).is_some_and(Value::is_string))
+        assignments().any(|it| it.pointer(field).is_some_and(|value| !value.is_null()))
     };
     let told = Vec::from_iter(told.into_iter().chain(at_times.into_iter().filter(is_used)));
     let suggested = [
@@ -302,15 +317,19 @@ fn choices(answer: &Value) -> String {
         ("RANKING", "/ranking"),
     ];
     let passed = [("PASSED OVER", "/unit"), ("DISTANCE M", "/distance_m"), ("BECAUSE", "/reason")];
+    let bids =
+        [("AGENCY", "/agency"), ("FITNESS", "/fitness"), ("ETA S", "/eta_s"), ("TAKEN", "/taken")];
     let parts = answer["choices"].as_array().into_iter().flatten().flat_map(|choice| {
         let [at, service, wanted, how] =
             ["at", "service", "wanted", "how"].map(|f| cell(&choice[f]));
-        let chosen = choice["chosen"].get(0).map_or("nobody".into(), |_| cell(&choice["chosen"]));
+        let none = if choice.get("bids").is_some() { "the neighbours' bids" } else { "nobody" };
+        let chosen = choice["chosen"].get(0).map_or(none.into(), |_| cell(&choice["chosen"]));
         [
             Some(format!("{at}, {wanted} {service} wanted ({how}): {chosen}")),
             why_straight(choice),
             listed(&choice["candidates"], &ranked),
             listed(&choice["passed_over"], &passed),
+            listed(&choice["bids"], &bids),
         ]
     });
     Vec::from_iter(parts.flatten()).join("\n\n")

@@ -12,6 +12,7 @@ mod listen;
 mod logging;
 mod message;
 pub(crate) mod output;
+mod peer;
 mod reload;
 mod report;
 mod rule;
@@ -98,6 +99,9 @@ enum Command {
     /// See how the inlets are doing, and what they have set aside
     #[command(subcommand)]
     Inlet(inlet::Command),
+    /// See how the neighbouring agencies are doing
+    #[command(subcommand)]
+    Peer(peer::Command),
     /// Try rules on a file of events, and see what they have done
     #[command(subcommand)]
     Rule(rule::Command),
@@ -134,6 +138,7 @@ impl Command {
             Self::Inbox { subscriber } => subscription::inbox(&remote.client()?, &subscriber).await,
             Self::Listen(arguments) => listen::run(arguments, remote, adapters).await,
             Self::Inlet(command) => command.run(&remote.client()?).await,
+            Self::Peer(command) => command.run(&remote.client()?).await,
             Self::Rule(command) => command.run(remote, adapters).await,
             Self::Token(command) => command.run(&remote.client()?).await,
             Self::Audit(arguments) => arguments.run(&remote.client()?).await,

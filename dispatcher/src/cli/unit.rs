@@ -41,6 +41,8 @@ pub(super) enum Command {
         #[arg(long, requires = "on")]
         others_off: bool,
     },
+    /// Take back a unit that is lent to a neighbouring agency
+    Recall { unit: SubscriberId },
     /// Take the job
     Accept(Job),
     /// Turn the job down
@@ -93,6 +95,12 @@ impl Command {
                     .post(&["shifts"], &json!({"on": on, "off": off, "others_off": others_off}))
                     .await?;
                 client.show(&changed, |changed| table(&changed["units"]));
+                return Ok(());
+            }
+            Self::Recall { unit } => {
+                let incident = client.post(&["units", unit.as_str(), "recall"], &json!({})).await?;
+                output::print_warnings(&incident);
+                client.show(&incident, describe);
                 return Ok(());
             }
             Self::Accept(job) => return job.answer(client, "accept", None).await,

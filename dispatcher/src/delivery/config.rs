@@ -41,6 +41,9 @@ pub(crate) struct BrokerConfig {
     pub(super) receipt_timeout: Option<Span>,
     #[serde(default)]
     pub test_recipients: Vec<SubscriberId>,
+    /// It is shared with neighbouring agencies, and carries no alert or assignment.
+    #[serde(default)]
+    pub neighbours_only: bool,
     pub max_rate: Option<Rate>,
     window: Option<usize>,
     timeout: Option<Span>,

@@ -10,11 +10,11 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use hailer_adapters::{Fanout, Message};
-use ring::signature::{Ed25519KeyPair, KeyPair};
+use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{PrivatePkcs8KeyDer, SubjectPublicKeyInfoDer};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -35,6 +35,12 @@ pub(crate) struct SigningConfig {
     /// Published and not used: the next key, and earlier ones whose messages may still be queued.
     #[serde(default)]
     other_key_files: Vec<PathBuf>,
+}
+
+impl SigningConfig {
+    pub fn with_key(key_file: &Path) -> Self {
+        Self { key_file: key_file.to_owned(), other_key_files: Vec::new() }
+    }
 }
 
 /// A public key, as a JWK.
@@ -92,15 +98,77 @@ impl Signer {
         if !message.headers.is_empty() {
             protected["headers"] = json!(BTreeMap::from_iter(message.headers.iter().cloned()));
         }
+        let signature = self.detached(&protected, &message.body);
+        message.headers.push((self.header.clone(), signature.into()));
+    }
+
+    /// A signature that holds only for this `purpose`, which is its `typ`.
+    pub fn sign_for(&self, purpose: &str, payload: &[u8]) -> String {
+        self.detached(&json!({"alg": "EdDSA", "kid": self.key_id(), "typ": purpose}), payload)
+    }
+
+    fn detached(&self, protected: &Value, payload: &[u8]) -> String {
         let mut text = BASE64.encode(protected.to_string()) + ".";
         let payload_at = text.len();
-        BASE64.encode_string(&message.body, &mut text);
+        BASE64.encode_string(payload, &mut text);
         let signature = self.key.sign(text.as_bytes());
         text.truncate(payload_at);
         text.push('.');
         BASE64.encode_string(signature, &mut text);
-        message.headers.push((self.header.clone(), text.into()));
+        text
     }
+}
+
+/// Another party's public keys: one, or two while it changes them.
+pub(crate) struct Verifier(Vec<Vec<u8>>);
+
+impl Verifier {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = hailer_formats::text::decode(&bytes);
+        let keys = SubjectPublicKeyInfoDer::pem_slice_iter(text.as_bytes())
+            .map(|der| Some(raw_public_key(&der.ok()?)?.to_vec()));
+        let keys = keys.collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty());
+        keys.map(Self).with_context(|| {
+            format!(
+                "{} must hold only Ed25519 public keys in PEM form. `openssl pkey -pubout` makes \
+                 one from a private key",
+                path.display()
+            )
+        })
+    }
+
+    pub fn key_ids(&self) -> Vec<String> {
+        self.0.iter().map(|key| PublicKey::new(key).kid).collect()
+    }
+
+    pub fn trusts(&self, signer: &Signer) -> bool {
+        self.0.iter().any(|key| key == signer.key.public_key().as_ref())
+    }
+
+    pub fn shares_a_key_with(&self, other: &Self) -> bool {
+        self.0.iter().any(|key| other.0.contains(key))
+    }
+
+    /// Whether [`Signer::sign_for`] made `signature`, with one of these keys.
+    pub fn verifies(&self, purpose: &str, signature: &str, payload: &[u8]) -> bool {
+        let check = || {
+            let (protected, signature) = signature.split_once("..")?;
+            let signature = BASE64.decode(signature).ok()?;
+            let signed = format!("{protected}.{}", BASE64.encode(payload));
+            let fits =
+                |key| UnparsedPublicKey::new(&ED25519, key).verify(signed.as_bytes(), &signature);
+            self.0.iter().find(|key| fits(*key).is_ok())?;
+            let protected: Value = serde_json::from_slice(&BASE64.decode(protected).ok()?).ok()?;
+            Some(protected["typ"] == purpose)
+        };
+        check().unwrap_or(false)
+    }
+}
+
+fn raw_public_key(der: &[u8]) -> Option<&[u8]> {
+    der.strip_prefix(&PUBLIC_KEY_PREFIX).filter(|it| it.len() == 32)
 }
 
 /// The parsers' own words are left out, because they can quote a line of the key.
@@ -123,9 +191,7 @@ fn private_key(pem: &[u8]) -> Option<Ed25519KeyPair> {
 
 fn public_key(pem: &[u8]) -> Option<PublicKey> {
     match SubjectPublicKeyInfoDer::from_pem_slice(pem) {
-        Ok(der) => {
-            der.strip_prefix(&PUBLIC_KEY_PREFIX).filter(|it| it.len() == 32).map(PublicKey::new)
-        }
+        Ok(der) => raw_public_key(&der).map(PublicKey::new),
         Err(_) => private_key(pem).map(|key| PublicKey::new(key.public_key().as_ref())),
     }
 }

@@ -1,8 +1,8 @@
 //! A unit's answer: what it does, when that really happened, and where it takes its patient.
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use hailer_core::SubscriberId;
 use hailer_core::fitness::{Action, State};
-use hailer_core::{Key, SubscriberId};
 
 use super::edit::{DispatchContext, IncidentEdit};
 use super::facilities::FacilityId;
@@ -117,7 +117,7 @@ impl IncidentEdit {
     fn revive(&mut self, context: &mut DispatchContext<'_>, number: usize, action: Action) -> bool {
         let is_open = self.ensure_open().is_ok();
         let assignment = &mut self.incident.assignments[number];
-        let key = Key(assignment.unit_key);
+        let Some(key) = assignment.key() else { return false };
         let may = is_open
             && assignment.was_cut_short()
             && context.now < assignment.answer_by

@@ -17,6 +17,9 @@ impl IncidentEdit {
         context: &mut DispatchContext<'_>,
         en_route: &mut Vec<EnRoute>,
     ) {
+        if self.incident.for_agency.is_some() {
+            return;
+        }
         let changed = self.is_changed();
         let proposed = std::mem::take(&mut self.incident.proposals);
         let suggested = std::mem::take(&mut self.incident.diversions);
@@ -87,14 +90,18 @@ impl IncidentEdit {
         let due = |a: &&Assignment| {
             a.was_cut_short() || a.state == State::TimedOut && a.ended_at <= Some(before)
         };
-        let (due, others): (Vec<_>, Vec<_>) = self.incident.assignments.iter().partition(due);
-        let tried = others.iter().map(|a| Key(a.unit_key)).chain(taken.iter().map(|(key, _)| *key));
+        let (due, others): (Vec<_>, Vec<_>) =
+            self.incident.assignments.iter().filter(|a| a.agency.is_none()).partition(due);
+        let tried = others.iter().filter_map(|a| a.key()).chain(taken.iter().map(|(key, _)| *key));
         (!due.is_empty()).then(|| context.call(&self.incident.details, service, tried.collect()))
     }
 
     /// Whether the unit has been sent, and not stood down.
     pub fn has(&self, unit: &SubscriberId, counts: fn(State) -> bool) -> bool {
-        self.incident.assignments.iter().any(|a| a.unit == *unit && counts(a.state))
+        self.incident
+            .assignments
+            .iter()
+            .any(|a| a.agency.is_none() && a.unit == *unit && counts(a.state))
     }
 
     /// Offers the job to units that were proposed: all of them, or none if one cannot go.
@@ -139,6 +146,7 @@ impl IncidentEdit {
             return Ok(());
         }
         self.ensure_open()?;
+        self.ensure_own()?;
         let unit = context.cache.fleet.get(key).ok_or_else(|| Problem::unknown("unit", id))?;
         match (unit.on_duty, unit.busy) {
             (false, _) => return Err(ineligible(id, Reason::OffDuty)),
@@ -150,7 +158,8 @@ impl IncidentEdit {
         let number = self.offer(context, key, measured.as_ref());
         // The operator may be on the radio to it.
         if let Some(number) = number {
-            self.incident.assignments[number].waits = true;
+            let assignment = &mut self.incident.assignments[number];
+            (assignment.waits, assignment.by_hand) = (true, true);
         }
         Ok(())
     }

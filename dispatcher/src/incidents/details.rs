@@ -157,7 +157,7 @@ impl Details {
         }
     }
 
-    fn checked(mut self) -> Result<Self> {
+    pub(super) fn checked(mut self) -> Result<Self> {
         self.needs = checked_needs(self.needs)?;
         if !(1..=9).contains(&self.priority) {
             return Err(Problem::invalid("priority", "must be from 1, the most urgent, to 9"));

@@ -9,7 +9,7 @@ use hailer_core::{Key, SubscriberId};
 
 use super::choosing::ineligible;
 use super::edit::{DispatchContext, IncidentEdit};
-use super::incident::{Diversion, Explanation, How, Incident};
+use super::incident::{Assignment, Diversion, Explanation, How, Incident};
 use crate::platform::problem::{Problem, Result};
 
 /// How many units beyond those that could be used are timed by road.
@@ -33,8 +33,9 @@ impl EnRoute {
         stored.retain(|unit| !loaded.contains(unit.incident.as_str()));
         for incident in edits.iter().map(|edit| &edit.incident).filter(|it| !it.drill) {
             let sent = incident.assignments.iter().filter(|a| a.state.is_en_route());
-            stored.extend(sent.map(|a| Self {
-                unit_key: a.unit_key.cast_signed(),
+            let own = sent.filter_map(|a| Some((a.unit_key?, a)));
+            stored.extend(own.map(|(key, a)| Self {
+                unit_key: key.cast_signed(),
                 incident: incident.id.to_string(),
                 priority: incident.details.priority.into(),
                 accepted_at: a.accepted_at,
@@ -68,12 +69,12 @@ impl Incident {
     fn en_route(&self, service: &str) -> impl Iterator<Item = (Key, Option<DateTime<Utc>>)> {
         let own =
             self.assignments.iter().filter(move |a| a.service == service && a.state.is_en_route());
-        own.map(|a| (Key(a.unit_key), a.accepted_at))
+        own.filter_map(|a| Some((a.key()?, a.accepted_at)))
     }
 
     /// The index of the assignment by which it holds this unit.
     pub(super) fn holding(&self, key: Key) -> Option<usize> {
-        self.assignments.iter().position(|a| a.unit_key == key.0 && a.state.holds_unit())
+        self.assignments.iter().position(|a| a.key() == Some(key) && a.state.holds_unit())
     }
 }
 
@@ -105,7 +106,7 @@ impl IncidentEdit {
         }
 
         // All that it has had count as tried, so no unit is taken back.
-        let tried = incident.assignments.iter().map(|a| Key(a.unit_key)).collect();
+        let tried = incident.assignments.iter().filter_map(Assignment::key).collect();
         let mut call = context.call(&incident.details, service, tried);
         call.takes_busy = true;
         let less_urgent = en_route.iter().filter(|unit| {
@@ -131,7 +132,7 @@ impl IncidentEdit {
         for released in
             incident.assignments.iter().filter(|a| is_in_question && a.state == State::Released)
         {
-            for_spare.tried.remove(&Key(released.unit_key));
+            released.key().map(|key| for_spare.tried.remove(&key));
         }
         for_spare.tried.extend(free.iter().map(|it| it.0));
         let spare = context.best(&for_spare, 1).pop().map(|it| it.0);
@@ -201,6 +202,7 @@ impl IncidentEdit {
             return Ok(());
         }
         self.ensure_open()?;
+        self.ensure_own()?;
         if self.incident.drill {
             return Err(Problem::conflict("a drill takes no unit from another incident"));
         }
@@ -238,6 +240,7 @@ impl IncidentEdit {
             let assignment = &mut self.incident.assignments[number];
             assignment.diverted_from = diverted_from;
             assignment.waits |= taking.by_hand;
+            assignment.by_hand = taking.by_hand;
         }
         Ok(())
     }

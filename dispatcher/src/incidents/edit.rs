@@ -90,10 +90,57 @@ impl IncidentEdit {
         }
     }
 
+    /// Refuses to change a neighbour's call, or to send it more than it has claimed.
+    pub fn ensure_own(&self) -> Result<()> {
+        let id = &self.incident.id;
+        self.incident.for_agency.as_ref().map_or(Ok(()), |agency| {
+            Err(Problem::conflict(format!(
+                "the incident `{id}` is a call of `{agency}`, which alone can change it or ask for more"
+            )))
+        })
+    }
+
+    /// The assignments of borrowed units that have this id.
+    fn borrowed(&self, unit: &SubscriberId) -> impl Iterator<Item = (usize, &str)> {
+        let all =
+            self.incident.assignments.iter().enumerate().filter(move |(_, a)| a.unit == *unit);
+        all.filter_map(|(number, a)| Some((number, a.agency.as_deref()?)))
+    }
+
     pub fn number_of(&self, unit: &SubscriberId) -> Result<usize> {
         self.incident.number_of(unit.as_str()).ok_or_else(|| {
             let id = &self.incident.id;
-            Problem::conflict(format!("the unit `{unit}` was not offered the incident `{id}`"))
+            Problem::conflict(match self.borrowed(unit).last() {
+                Some((_, agency)) => format!(
+                    "the unit `{unit}` is lent by `{agency}`, which takes its answers and ratings"
+                ),
+                None => format!("the unit `{unit}` was not offered the incident `{id}`"),
+            })
+        })
+    }
+
+    /// The same for a unit that may be borrowed. Its `agency` is needed where the id alone could
+    /// stand another unit down.
+    fn number_of_any(&self, unit: &SubscriberId, agency: Option<&str>) -> Result<usize> {
+        let own = self.incident.number_of(unit.as_str());
+        let Some(agency) = agency else {
+            let is_held = |number: &usize| self.incident.assignments[*number].state.holds_unit();
+            let held = Vec::from_iter(self.borrowed(unit).filter(|it| is_held(&it.0)));
+            return match (own, self.borrowed(unit).last(), &held[..]) {
+                (Some(own), ..) if is_held(&own) || held.is_empty() => Ok(own),
+                (_, None, _) => self.number_of(unit),
+                (None, Some((number, _)), []) | (None, _, &[(number, _)]) => Ok(number),
+                _ => Err(Problem::conflict(format!(
+                    "several agencies' units are called `{unit}` here: say which, with `agency`"
+                ))),
+            };
+        };
+        let theirs = self.borrowed(unit).filter(|it| it.1 == agency).last();
+        theirs.map(|it| it.0).ok_or_else(|| {
+            let id = &self.incident.id;
+            Problem::conflict(format!(
+                "`{agency}` has lent no unit `{unit}` to the incident `{id}`"
+            ))
         })
     }
 
@@ -113,34 +160,17 @@ impl IncidentEdit {
                 .push(format!("no broker can reach `{}`: tell it another way", unit.id));
         }
         let assignment = Assignment {
-            unit_key: key.0,
-            withdrawn: false,
-            unit: unit.id.clone(),
-            service: unit.service.clone(),
-            state: State::Offered,
+            unit_key: Some(key.0),
             fitness: measured.map(|candidate| candidate.fitness),
             eta_s: measured.map(|candidate| candidate.eta_s),
             eta_source: measured.map(|candidate| candidate.eta_source),
-            offered_at: context.now,
-            answer_by: context.now + rules.timeout.delta(),
             waits: rules.wait_if_undelivered || self.incident.reaches_nobody(),
-            diverted_from: None,
-            diverted_to: None,
-            transport_at: None,
-            destination: None,
-            destination_due_at: None,
-            destination_at: None,
-            accepted_at: None,
-            arrived_at: None,
-            ended_at: None,
-            rating: None,
-            delivery: None,
-            told_at: None,
-            offer_delivery: None,
+            ..Assignment::offered(&unit.id, &unit.service, context.now, rules.timeout.delta())
         };
         let assignments = &mut self.incident.assignments;
         // A job that was done stays on record, even if its unit is called back.
-        let earlier = assignments.iter().position(|a| a.unit_key == key.0 && !a.state.meets_need());
+        let earlier =
+            assignments.iter().position(|a| a.key() == Some(key) && !a.state.meets_need());
         let number = earlier.unwrap_or(assignments.len());
         match earlier {
             Some(number) => {
@@ -166,8 +196,9 @@ impl IncidentEdit {
         &mut self,
         context: &mut DispatchContext<'_>,
         unit: &SubscriberId,
+        agency: Option<&str>,
     ) -> Result<()> {
-        let number = self.number_of(unit)?;
+        let number = self.number_of_any(unit, agency)?;
         let next = self.incident.assignments[number].state.after(Action::Release);
         let next = next.map_err(|error| Problem::conflict(format!("`{unit}`: {error}")))?;
         self.transition(context, number, next);
@@ -192,6 +223,7 @@ impl IncidentEdit {
         }
         if (before, state) == (State::Transporting, State::Released)
             && assignment.destination_at.is_none()
+            && assignment.agency.is_none()
         {
             self.incident.warnings.push(format!(
                 "`{}` was carrying a patient, and now counts as free",
@@ -210,8 +242,8 @@ impl IncidentEdit {
         if state != State::Cleared {
             self.to_notify.insert(number);
         }
-        if !self.incident.drill {
-            context.cache.update_unit(Key(assignment.unit_key), |unit_state| {
+        if let Some(key) = assignment.key().filter(|_| !self.incident.drill) {
+            context.cache.update_unit(key, |unit_state| {
                 unit_state.busy = false;
                 if let Some(since) = assignment.accepted_at {
                     unit_state.record.worked(since, at, context.services.get(&assignment.service));
@@ -281,9 +313,11 @@ impl IncidentEdit {
     }
 
     fn measure_again(&mut self, context: &DispatchContext<'_>, number: usize) {
-        let Assignment { service, unit_key, .. } = &self.incident.assignments[number];
+        let assignment = &self.incident.assignments[number];
+        // A borrowed unit is measured by its own agency.
+        let Some(key) = assignment.key() else { return };
         let measured =
-            context.measure_one(&context.call_for(&self.incident, service), Key(*unit_key));
+            context.measure_one(&context.call_for(&self.incident, &assignment.service), key);
         let (assignment, measured) = (&mut self.incident.assignments[number], measured.as_ref());
         assignment.eta_s = measured.map(|it| it.eta_s);
         assignment.eta_source = measured.map(|it| it.eta_source);
@@ -322,11 +356,10 @@ impl IncidentEdit {
         let is_done = |service: &String| {
             context.services.get(service).close_when_clear && incident.missing(service) == 0
         };
-        if self.is_changed()
-            && incident.alert.is_none()
-            && incident.details.needs.keys().all(is_done)
-            && self.active().is_empty()
-        {
+        // A loan is of one unit. If that drops out, the borrower decides what comes next.
+        let is_over = incident.for_agency.is_some()
+            || incident.alert.is_none() && incident.details.needs.keys().all(is_done);
+        if self.is_changed() && is_over && self.active().is_empty() {
             self.close(context);
         }
         self.incident.count_shortfall();
@@ -363,10 +396,8 @@ impl IncidentEdit {
         let earlier = assignment.rating.replace(rating);
         if earlier != Some(rating) {
             self.changed_assignments.insert(number);
-            if !self.incident.drill {
-                context
-                    .cache
-                    .update_unit(Key(assignment.unit_key), |s| s.record.rated(rating, earlier));
+            if let Some(key) = assignment.key().filter(|_| !self.incident.drill) {
+                context.cache.update_unit(key, |s| s.record.rated(rating, earlier));
             }
         }
         Ok(())

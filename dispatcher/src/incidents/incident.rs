@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use hailer_core::fitness::{Candidate, Choice, EtaSource, PassedOver, Rating, State};
-use hailer_core::{IncidentId, SubscriberId};
+use hailer_core::{IncidentId, Key, SubscriberId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::aid::RankedBid;
 use super::details::Details;
 use super::facilities::FacilityId;
 use crate::platform::http::ETag;
@@ -32,6 +33,9 @@ pub(crate) struct Incident {
     /// The alert whose `needs` opened it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alert: Option<String>,
+    /// The neighbouring agency whose call this is. The incident holds the one unit that is lent to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_agency: Option<String>,
     pub opened_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
     /// In the order in which they were first offered.
@@ -57,9 +61,10 @@ pub(crate) enum IncidentState {
 /// What ties one unit to an incident.
 #[derive(Deserialize, Serialize, ToSchema)]
 pub(crate) struct Assignment {
+    /// A borrowed unit has none.
     #[serde(skip_serializing)]
     #[schema(ignore)]
-    pub(super) unit_key: u32,
+    pub(super) unit_key: Option<u32>,
     /// The unit has been deleted, or has gone off duty without answering.
     #[serde(skip_serializing)]
     #[schema(ignore)]
@@ -68,8 +73,20 @@ pub(crate) struct Assignment {
     #[serde(skip_serializing)]
     #[schema(ignore)]
     pub(super) waits: bool,
+    #[serde(skip_serializing)]
+    #[schema(ignore)]
+    pub(super) by_hand: bool,
     #[schema(value_type = String)]
     pub unit: SubscriberId,
+    /// The neighbouring agency that has lent the unit. `unit` is then that agency's id for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agency: Option<String>,
+    /// The agency that has lent or borrowed the unit does not answer, so this may be out of date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_touch: Option<bool>,
+    /// The agency whose unit was sooner, and went in this one's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
     pub service: String,
     pub state: State,
     /// When it was offered, or the incident last moved. Null for a unit with no place, which only an operator can assign.
@@ -120,6 +137,50 @@ pub(crate) struct Assignment {
 }
 
 impl Assignment {
+    /// A new offer, to a unit of which nothing more is known yet.
+    pub(super) fn offered(
+        unit: &SubscriberId,
+        service: &str,
+        now: DateTime<Utc>,
+        to_answer: TimeDelta,
+    ) -> Self {
+        Self {
+            unit_key: None,
+            withdrawn: false,
+            waits: true,
+            by_hand: false,
+            unit: unit.clone(),
+            agency: None,
+            out_of_touch: None,
+            replaced_by: None,
+            service: service.to_owned(),
+            state: State::Offered,
+            fitness: None,
+            eta_s: None,
+            eta_source: None,
+            offered_at: now,
+            answer_by: now + to_answer,
+            accepted_at: None,
+            arrived_at: None,
+            transport_at: None,
+            destination: None,
+            destination_due_at: None,
+            destination_at: None,
+            ended_at: None,
+            diverted_from: None,
+            diverted_to: None,
+            rating: None,
+            delivery: None,
+            told_at: None,
+            offer_delivery: None,
+        }
+    }
+
+    /// Its unit, unless that is borrowed.
+    pub(super) fn key(&self) -> Option<Key> {
+        self.unit_key.map(Key)
+    }
+
     /// Whether no consumer took its last message, and that is a reason to move on.
     pub(super) fn is_undelivered(&self) -> bool {
         !self.waits && matches!(self.delivery, Some(Delivery::Unrouted | Delivery::Refused))
@@ -127,7 +188,9 @@ impl Assignment {
 
     /// Whether it was timed out early, for that reason.
     pub(super) fn was_cut_short(&self) -> bool {
-        self.state == State::TimedOut && self.ended_at < Some(self.answer_by)
+        self.agency.is_none()
+            && self.state == State::TimedOut
+            && self.ended_at < Some(self.answer_by)
     }
 }
 
@@ -239,10 +302,10 @@ impl Incident {
         self.shortfall = services.map(|service| (service.clone(), self.missing(service))).collect();
     }
 
-    /// The index of this unit's assignment. An id may have been reused by a new unit, so the last
-    /// one counts.
+    /// The index of the assignment of this unit of our own. An id may have been reused by a new
+    /// unit, so the last one counts.
     pub(super) fn number_of(&self, unit: &str) -> Option<usize> {
-        self.assignments.iter().rposition(|assignment| assignment.unit.as_str() == unit)
+        self.assignments.iter().rposition(|a| a.agency.is_none() && a.unit.as_str() == unit)
     }
 }
 
@@ -264,6 +327,9 @@ pub(crate) struct Explanation {
     /// Why the times are not by road, although there is a router.
     #[serde(skip_serializing_if = "Option::is_none")]
     straight_line_because: Option<String>,
+    /// What the neighbouring agencies offered, fittest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bids: Vec<RankedBid>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -279,6 +345,8 @@ pub(crate) enum How {
     /// A unit was taken from another incident.
     Diverted,
     Preview,
+    /// Units were claimed from neighbouring agencies.
+    Borrowed,
 }
 
 impl Explanation {
@@ -294,7 +362,27 @@ impl Explanation {
         let candidates: Vec<Candidate> = choice.ranked.iter().map(|(_, c)| c.clone()).collect();
         let chosen = candidates.iter().take(wanted as usize).map(|c| c.unit.clone()).collect();
         let (service, passed_over) = (service.to_owned(), choice.passed_over.clone());
-        Self { at, service, how, wanted, chosen, candidates, passed_over, straight_line_because }
+        let bids = Vec::new();
+        Self {
+            at,
+            service,
+            how,
+            wanted,
+            chosen,
+            candidates,
+            passed_over,
+            straight_line_because,
+            bids,
+        }
+    }
+
+    pub(super) fn of_bids(
+        at: DateTime<Utc>,
+        service: &str,
+        wanted: u32,
+        bids: Vec<RankedBid>,
+    ) -> Self {
+        Self { bids, ..Self::new(at, service, How::Borrowed, wanted, &Choice::default(), None) }
     }
 
     /// Without the free units that a diversion has taken the place of.

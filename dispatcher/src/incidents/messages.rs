@@ -1,7 +1,6 @@
 //! The messages that units and facilities get.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use hailer_core::Key;
 use hailer_core::fitness::State;
 use serde::Serialize;
 use sqlx::PgConnection;
@@ -35,6 +34,8 @@ struct Payload<'a> {
     diverted_from: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diverted_to: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    for_agency: Option<&'a str>,
 }
 
 /// What a facility is told. The address and the notes are not its business.
@@ -71,7 +72,12 @@ pub(super) async fn record_events(
             ("priority".into(), incident.details.priority.into()),
         ];
         let topic = format!("assignment/{}", one.state.as_str());
-        events.push(outbox::event(&topic, now, attributes.into(), Some(incident.details.at))?);
+        let agencies = [("agency", &one.agency), ("for_agency", &incident.for_agency)];
+        let agencies = agencies
+            .into_iter()
+            .filter_map(|(name, agency)| Some((name.into(), agency.as_deref()?.into())));
+        let attributes = attributes.into_iter().chain(agencies).collect();
+        events.push(outbox::event(&topic, now, attributes, Some(incident.details.at))?);
     }
     incidents.outbox.add(db, &events).await
 }
@@ -87,7 +93,9 @@ pub(super) async fn prepare(
     let mut messages = Vec::new();
     for &number in to_notify.iter() {
         let assignment = &mut incident.assignments[number];
-        let (key, id, state) = (Key(assignment.unit_key), incident.id.as_str(), assignment.state);
+        // A borrowed unit is told by its own agency.
+        let Some(key) = assignment.key() else { continue };
+        let (id, state) = (incident.id.as_str(), assignment.state);
         if assignment.delivery.is_some() {
             notices::withdraw(db, channel, assignment.unit.as_str(), id).await?;
         }
@@ -107,6 +115,7 @@ pub(super) async fn prepare(
             answer_by,
             diverted_from,
             diverted_to,
+            for_agency: incident.for_agency.as_deref(),
         };
         messages.push(Notice {
             channel,

@@ -1,5 +1,6 @@
 //! Sending the fittest units to an incident, and following them until they have finished.
 
+pub(crate) mod aid;
 mod answers;
 mod cache;
 mod choosing;
@@ -68,6 +69,8 @@ pub(crate) struct Incidents {
     keep: Span,
     fleet: Arc<FleetLock>,
     low_priority: Handle,
+    /// Whether anything follows [`aid::DUE`].
+    pub has_neighbours: bool,
 }
 
 impl Incidents {
@@ -92,6 +95,7 @@ impl Incidents {
             keep,
             fleet: running.map(|old| old.fleet.clone()).unwrap_or_default(),
             low_priority: platform.low_priority.handle.clone(),
+            has_neighbours: false,
         }
     }
 
@@ -145,7 +149,9 @@ fn generate_id() -> Result<IncidentId> {
 /// An incident, for those who may watch and for a unit that has been offered it.
 async fn get_for(incidents: &Incidents, caller: &Caller, id: &IncidentId) -> Result<Incident> {
     let incident = store::get(&incidents.db, id).await;
-    let offered = |found: &Incident| found.assignments.iter().any(|a| caller.is(a.unit.as_str()));
+    let offered = |found: &Incident| {
+        found.assignments.iter().any(|a| a.agency.is_none() && caller.is(a.unit.as_str()))
+    };
     if !incident.as_ref().map_or_else(|problem| problem.is_transient(), offered) {
         caller.needs(Right::Watch)?;
     }
@@ -219,6 +225,7 @@ async fn revise(
         return Err(Problem::invalid("id", "differs from the id in the path"));
     }
     change(incidents, caller, id, if_match, ("incident.change", Value::Null), |edit, context| {
+        edit.ensure_own()?;
         let before = &edit.incident.details;
         let details = before.changed_by(changes.clone())?;
         if (details.at, details.received_at) != (before.at, before.received_at) {
@@ -296,12 +303,17 @@ async fn release(
     caller: &Caller,
     id: &IncidentId,
     if_match: &IfMatch,
-    unit: &SubscriberId,
+    (unit, agency): (&SubscriberId, Option<&str>),
 ) -> Result<Incident> {
     caller.needs(Right::Send)?;
-    let audited = ("incident.release", json!({"unit": unit}));
-    change(incidents, caller, id, if_match, audited, |edit, context| edit.release(context, unit))
-        .await
+    let mut audited = ("incident.release", json!({"unit": unit}));
+    if let Some(agency) = agency {
+        audited.1["agency"] = agency.into();
+    }
+    change(incidents, caller, id, if_match, audited, |edit, context| {
+        edit.release(context, unit, agency)
+    })
+    .await
 }
 
 async fn rate(

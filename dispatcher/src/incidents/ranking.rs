@@ -30,15 +30,16 @@ impl DispatchContext<'_> {
         call
     }
 
-    /// A call that leaves out the units that the incident has had. One that was taken from it may
-    /// come back once it is free.
+    /// A call that leaves out the units that the incident has had. One that was taken from it, or
+    /// made way for a neighbour's, may come back once it is free.
     pub fn call_for<'a>(&'a self, incident: &'a Incident, service: &'a str) -> Call<'a> {
         let goes_back = incident.reaches_nobody();
         let tried = incident
             .assignments
             .iter()
-            .filter(|a| a.diverted_to.is_none() && !(goes_back && a.was_cut_short()));
-        self.call(&incident.details, service, tried.map(|a| Key(a.unit_key)).collect())
+            .filter(|a| a.diverted_to.is_none() && a.replaced_by.is_none())
+            .filter(|a| !(goes_back && a.was_cut_short()));
+        self.call(&incident.details, service, tried.filter_map(|a| a.key()).collect())
     }
 
     fn road_times(

@@ -54,14 +54,15 @@ struct ResponseReport {
     warnings: Vec<String>,
 }
 
-/// The live incidents that were received from `$1` until `$2`. The bounds on `opened_at` follow
-/// from those on `received_at`, and are for its index.
+/// The live incidents that were received from `$1` until `$2`, without the neighbours' calls. The
+/// bounds on `opened_at` follow from those on `received_at`, and are for its index.
 macro_rules! calls {
     () => {
         "WITH calls AS MATERIALIZED (
              SELECT key, details ->> 'priority' AS priority, received_at
              FROM incidents, coalesce((details ->> 'received_at')::timestamptz, opened_at) AS received_at
              WHERE NOT drill AND received_at >= $1 AND received_at < $2
+                 AND NOT EXISTS (SELECT FROM lent_incidents WHERE incident = incidents.key)
                  AND opened_at BETWEEN $1 - interval '1 minute' AND $2 + interval '8 days')"
     };
 }
@@ -84,7 +85,8 @@ async fn figures(
                  row_number() OVER (PARTITION BY incident, service ORDER BY arrived_at, number) = 1 AS is_first_there
              FROM calls JOIN assignments a ON a.incident = calls.key),
          times AS (
-             SELECT priority, service, unit, n, stage, date_part('epoch', took) AS seconds
+             SELECT priority, service, unit || coalesce(' (' || agency || ')', '') AS unit, n, stage,
+                 date_part('epoch', took) AS seconds
              FROM jobs, LATERAL (VALUES
                  (1, 'dispatch', CASE WHEN is_first_offered AND accepted_at < offered_at IS NOT TRUE
                                       THEN least(first_offered_at, offered_at) - received_at END),

@@ -34,6 +34,7 @@ pub(crate) fn routes() -> OpenApiRouter<Incidents> {
         .routes(routes!(assign_unit))
         .routes(routes!(divert_unit))
         .routes(routes!(release_unit))
+        .routes(routes!(recall_unit))
         .routes(routes!(rate_unit))
         .merge(units::routes())
         .merge(shifts::routes())
@@ -347,18 +348,39 @@ async fn assign_unit(
         .await
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Owner {
+    /// The agency that has lent the unit, where several units have its id.
+    agency: Option<String>,
+}
+
 /// Stand a unit down by hand. If that leaves a shortfall, the next best is offered the job
 #[utoipa::path(post, path = "/v1/incidents/{id}/units/{unit}/release", tag = "incidents",
-    params(("id" = String, Path), ("unit" = String, Path), IfMatch),
+    params(("id" = String, Path), ("unit" = String, Path), Owner, IfMatch),
     responses((status = 200, body = Incident, headers(("ETag" = String)))))]
 async fn release_unit(
     State(incidents): State<Incidents>,
     caller: Caller,
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
+    Query(Owner { agency }): Query<Owner>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(&incidents, &caller, super::release(&incidents, &caller, &id, &if_match, &unit).await?)
+    let unit = (&unit, agency.as_deref());
+    tagged(&incidents, &caller, super::release(&incidents, &caller, &id, &if_match, unit).await?)
         .await
+}
+
+/// Take back a unit that is lent to a neighbouring agency
+#[utoipa::path(post, path = "/v1/units/{id}/recall", tag = "units", params(("id" = String, Path)),
+    responses((status = 200, body = Incident, headers(("ETag" = String)))))]
+async fn recall_unit(
+    State(incidents): State<Incidents>,
+    caller: Caller,
+    Path(unit): Path<SubscriberId>,
+) -> Answer {
+    tagged(&incidents, &caller, super::aid::recall(&incidents, &caller, &unit).await?).await
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -20,7 +20,7 @@ use crate::registry::lookup::is_available_sql;
 /// answering.
 macro_rules! withdrawn {
     () => {
-        concat!("NOT ", is_available_sql!("a.unit_key", "a.state = 'offered'"))
+        concat!("a.agency IS NULL AND NOT ", is_available_sql!("a.unit_key", "a.state = 'offered'"))
     };
 }
 
@@ -48,12 +48,14 @@ macro_rules! expiring_offers {
 macro_rules! select {
     ($($rest:expr),+) => {
         sqlx::query_as(concat!(
-            "SELECT i.*, (
+            "SELECT i.*, (SELECT agency FROM lent_incidents WHERE incident = i.key) AS for_agency, (
                  SELECT json_agg(a ORDER BY number) FROM (
                      SELECT *, active AND ", withdrawn!(), " AS withdrawn,
-                         CASE WHEN state = 'timed-out'
+                         (SELECT true FROM aid_ledgers WHERE active AND in_touch_until < now() AND peer IN (
+                              a.agency, (SELECT agency FROM lent_incidents WHERE incident = i.key))) AS out_of_touch,
+                         CASE WHEN state = 'timed-out' AND agency IS NULL
                               THEN (", offer_outcome_sql!("a.unit", "i.id", "a.answer_by"), ") END AS offer_delivery
-                     FROM assignments a LEFT JOIN LATERAL (", last_dispatch_sql!("a.unit", "i.id"), ") told ON true
+                     FROM assignments a LEFT JOIN LATERAL (", last_dispatch_sql!("a.unit", "i.id"), ") told ON agency IS NULL
                      WHERE incident = i.key
                  ) a
              ) AS assignments,
@@ -69,6 +71,7 @@ struct Row {
     id: String,
     drill: bool,
     alert: Option<String>,
+    for_agency: Option<String>,
     details: Json<Details>,
     version: i32,
     opened_at: DateTime<Utc>,
@@ -88,6 +91,7 @@ impl Row {
             details: self.details.0,
             drill: self.drill,
             alert: self.alert,
+            for_agency: self.for_agency,
             opened_at: self.opened_at,
             closed_at: self.closed_at,
             assignments: self.assignments.unwrap_or_default().0,
@@ -135,6 +139,10 @@ pub(super) async fn check_unchanged(
 pub(super) async fn of_alert(db: &mut PgConnection, alert: &str) -> Result<Option<Incident>> {
     let row: Option<Row> = select!("WHERE alert = $1").bind(alert).fetch_optional(db).await?;
     row.map(Row::incident).transpose()
+}
+
+pub(super) async fn with_keys(db: &mut PgConnection, keys: Vec<i64>) -> Result<Vec<Incident>> {
+    incidents(select!("WHERE key = ANY($1)").bind(keys).fetch_all(db).await?)
 }
 
 /// Newest first.
@@ -220,7 +228,8 @@ pub(super) async fn en_route(db: &mut PgConnection, services: &[String]) -> Resu
     let query = sqlx::query_as(
         "SELECT unit_key, i.id AS incident, (details ->> 'priority')::int AS priority, accepted_at
          FROM assignments a JOIN incidents i ON i.key = a.incident
-         WHERE active AND NOT a.drill AND state IN ('offered', 'accepted') AND service = ANY($1)",
+         WHERE active AND NOT a.drill AND state IN ('offered', 'accepted') AND service = ANY($1)
+             AND agency IS NULL",
     );
     Ok(query.bind(services).fetch_all(db).await?)
 }
@@ -270,7 +279,7 @@ pub(super) async fn insert(
     let row: Option<Row> = sqlx::query_as(
         "INSERT INTO incidents (id, request, details, drill, alert, opened_at)
          VALUES ($1, $2::json, $2::json, $3, $4, $5) ON CONFLICT (id) DO NOTHING
-         RETURNING *, NULL::json AS assignments, NULL::json AS diversions",
+         RETURNING *, NULL::text AS for_agency, NULL::json AS assignments, NULL::json AS diversions",
     )
     .bind(id.as_str())
     .bind(serde_json::to_string(details)?)
@@ -307,7 +316,7 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
         let assignment = &incident.assignments[number];
         let mut row = serde_json::to_value(assignment)?;
         (row["number"], row["unit_key"]) = (number.into(), assignment.unit_key.into());
-        row["waits"] = assignment.waits.into();
+        (row["waits"], row["by_hand"]) = (assignment.waits.into(), assignment.by_hand.into());
         Ok(row)
     });
     let proposals = Some(&incident.proposals).filter(|proposals| !proposals.is_empty());
@@ -328,11 +337,11 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
          INSERT INTO assignments (incident, drill, number, unit_key, unit, service, state, fitness,
              eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
              eta_source, waits, diverted_from, diverted_to, transport_at, destination,
-             destination_due_at, destination_at)
+             destination_due_at, destination_at, agency, replaced_by, by_hand)
          SELECT $1, $8, number, unit_key, unit, service, state, fitness,
              eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
              eta_source, waits, diverted_from, diverted_to, transport_at, destination,
-             destination_due_at, destination_at
+             destination_due_at, destination_at, agency, replaced_by, by_hand
          FROM jsonb_populate_recordset(NULL::assignments, $9)
          ON CONFLICT (incident, number) DO UPDATE SET service = excluded.service,
              first_offered_at = least(assignments.first_offered_at, assignments.offered_at),
@@ -343,7 +352,8 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
              eta_source = excluded.eta_source, waits = excluded.waits,
              diverted_from = excluded.diverted_from, diverted_to = excluded.diverted_to,
              transport_at = excluded.transport_at, destination = excluded.destination,
-             destination_due_at = excluded.destination_due_at, destination_at = excluded.destination_at",
+             destination_due_at = excluded.destination_due_at, destination_at = excluded.destination_at,
+             replaced_by = excluded.replaced_by, by_hand = excluded.by_hand",
     )
     .bind(incident.key)
     .bind(serde_json::to_string(&incident.details)?)

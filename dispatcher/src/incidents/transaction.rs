@@ -16,7 +16,7 @@ use super::diversion::EnRoute;
 use super::edit::{DispatchContext, IncidentEdit};
 use super::incident::Incident;
 use super::roads::RoadTimes;
-use super::{Incidents, from_alerts, messages, store};
+use super::{Incidents, aid, from_alerts, messages, store};
 use crate::delivery::notices::Notice;
 use crate::platform::db::{self, Transaction};
 use crate::platform::problem::{Problem, Result};
@@ -41,6 +41,7 @@ pub(super) struct IncidentTransaction<'a> {
     pub tx: Transaction,
     /// By the database's clock, on which all dispatchers agree.
     pub now: DateTime<Utc>,
+    has_saved: bool,
 }
 
 impl<'a> IncidentTransaction<'a> {
@@ -61,7 +62,7 @@ impl<'a> IncidentTransaction<'a> {
             Result::<_>::Ok((tx, now))
         })
         .await?;
-        Ok(Self { incidents, roads, cache, tx, now })
+        Ok(Self { incidents, roads, cache, tx, now, has_saved: false })
     }
 
     pub fn context(&mut self) -> DispatchContext<'_> {
@@ -97,32 +98,46 @@ impl<'a> IncidentTransaction<'a> {
         Ok(Some(edit.incident))
     }
 
-    /// Times out offers, fills shortfalls and commits. Free units go to the most urgent waiting
-    /// incident, then the oldest, so a new incident cannot jump the queue. The result starts with
-    /// `edits`, in their order.
+    /// The result starts with `edits`, in their order.
     async fn dispatch_and_commit(
         mut self,
         mut edits: Vec<IncidentEdit>,
     ) -> Result<Option<Vec<IncidentEdit>>> {
+        let served = self.dispatch(&mut edits).await?;
+        self.save_and_commit(edits, served).await
+    }
+
+    /// Times out offers and fills shortfalls. Free units go to the most urgent waiting incident,
+    /// then the oldest, so a new incident cannot jump the queue. It adds the other incidents that
+    /// it looks at to `edits`, and returns the order in which all were served.
+    pub async fn dispatch(&mut self, edits: &mut Vec<IncidentEdit>) -> Result<Vec<usize>> {
         for index in 0..edits.len() {
-            self.divert(&mut edits, index).await?;
+            self.divert(edits, index).await?;
         }
-        let mut en_route = self.load_waiting(&mut edits).await?;
+        let mut en_route = self.load_waiting(edits).await?;
         let place = |edits: &[IncidentEdit], index: usize| {
             let incident = &edits[index].incident;
             (incident.drill, incident.details.priority, incident.key, index)
         };
-        let mut queue = BTreeSet::from_iter((0..edits.len()).map(|index| place(&edits, index)));
+        let mut queue = BTreeSet::from_iter((0..edits.len()).map(|index| place(edits, index)));
         let mut served = Vec::new();
         while let Some((.., index)) = queue.pop_first() {
             edits[index].fill_shortfall(&mut self.context(), &mut en_route);
             // One that loses a unit is less urgent, so its turn is still to come.
             let loaded = edits.len();
-            self.divert(&mut edits, index).await?;
-            queue.extend((loaded..edits.len()).map(|index| place(&edits, index)));
+            self.divert(edits, index).await?;
+            queue.extend((loaded..edits.len()).map(|index| place(edits, index)));
             edits[index].settle(&mut self.context());
             served.push(index);
         }
+        Ok(served)
+    }
+
+    pub async fn save_and_commit(
+        mut self,
+        mut edits: Vec<IncidentEdit>,
+        served: Vec<usize>,
+    ) -> Result<Option<Vec<IncidentEdit>>> {
         if self.roads.is_lacking() {
             self.tx.rollback().await?;
             return Ok(None);
@@ -195,6 +210,9 @@ impl<'a> IncidentTransaction<'a> {
         if !notices.is_empty() {
             self.incidents.signals.announce(delivery::WORK);
         }
+        if self.has_saved && self.incidents.has_neighbours {
+            self.incidents.signals.announce(aid::DUE);
+        }
         Ok(())
     }
 
@@ -203,6 +221,7 @@ impl<'a> IncidentTransaction<'a> {
         if edit.revised || edit.has_messages() {
             edit.incident.version += 1;
         }
+        self.has_saved = true;
         store::update(&mut self.tx, edit).await?;
         messages::record_events(self.incidents, &mut self.tx, edit, self.now).await?;
         messages::prepare(self.incidents, &mut self.tx, edit, self.now).await

@@ -6,7 +6,7 @@ use super::Features;
 use crate::ingest::{cap, inlets};
 use crate::platform::problem::Result;
 use crate::platform::tasks::{Task, TaskOptions};
-use crate::{alerts, delivery, incidents, registry};
+use crate::{alerts, delivery, incidents, neighbours, registry};
 
 pub(super) fn start(features: &Features) {
     let (options, own) = (
@@ -27,6 +27,7 @@ impl Task for Housekeeping {
         cap::prune(&features.cap).await?;
         delivery::notices::prune(&features.lanes).await?;
         delivery::receipts::merge(&features.lanes).await?;
+        neighbours::prune(&features.neighbours).await?;
         inlets::prune(&features.inlets).await?;
         Ok(Duration::ZERO)
     }

@@ -91,10 +91,9 @@ impl Running {
         let checking = async {
             features.lanes.prepare().await.context("a new or changed broker needs the database")?;
             let of_inlets = features.inlets.check_replacing(&self.features.inlets).await?;
-            anyhow::Ok(
-                [replacing::check(&self.features.lanes, &features.lanes).await?, of_inlets]
-                    .concat(),
-            )
+            let of_peers = features.neighbours.check_replacing(&self.features.neighbours).await?;
+            let of_brokers = replacing::check(&self.features.lanes, &features.lanes).await?;
+            anyhow::Ok([of_brokers, of_inlets, of_peers].concat())
         };
         let warnings =
             checking.await.inspect_err(|_| features.lanes.retire_but_for(&self.features.lanes))?;

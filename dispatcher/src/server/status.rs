@@ -23,6 +23,7 @@ use crate::delivery::standing_test::{self, StandingTest};
 use crate::incidents::responses;
 use crate::incidents::roads::RouterHealth;
 use crate::ingest::feeds::health::{FeedHealth, of_feeds};
+use crate::neighbours::routes::{self as peers, PeerHealth};
 use crate::platform::access::{Caller, Right, tokens};
 use crate::platform::db;
 use crate::platform::http::Json;
@@ -108,6 +109,7 @@ async fn metrics(State(monitor): State<Arc<Monitor>>) -> Result<impl IntoRespons
     // The other metrics must work while the database is unavailable, when they are needed most.
     let reading = tokio::time::timeout(Duration::from_secs(2), async {
         lanes.measure().await?;
+        peers::measure(&monitor.features.neighbours, &platform.metrics).await?;
         monitor.tokens_expiring.set(tokens::count_expiring(&platform.db).await?);
         alerts::count_held(alerts).await.map(|held| monitor.held.set(held))
     });
@@ -142,6 +144,8 @@ struct Status {
     brokers: Vec<BrokerHealth>,
     standing_tests: Vec<StandingTest>,
     feeds: Vec<FeedHealth>,
+    /// The neighbouring agencies.
+    peers: Vec<PeerHealth>,
     /// The router. Null if none is configured.
     #[schema(required)]
     roads: Option<RouterHealth>,
@@ -164,6 +168,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
     let brokers = health::of_brokers(lanes).await?;
     let standing_tests = standing_test::all(lanes, &platform.db).await?;
     let feeds = of_feeds(&platform.db, &monitor.feeds).await?;
+    let peers = peers::of_peers(&monitor.features.neighbours).await?;
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         source: platform.source.to_string(),
@@ -173,6 +178,7 @@ async fn status(State(monitor): State<Arc<Monitor>>, caller: Caller) -> Result<J
         brokers,
         standing_tests,
         feeds,
+        peers,
         roads: monitor.features.incidents.router.as_ref().map(|router| router.health()),
         tasks,
         configuration: monitor.reloads.status(),

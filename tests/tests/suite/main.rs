@@ -29,6 +29,7 @@ mod incidents;
 mod inlets;
 mod language_tags;
 mod manual;
+mod neighbours;
 mod overload;
 mod parameters;
 mod places;

@@ -15,7 +15,9 @@ use serde_json::json;
 use super::output::{columns, print_line};
 use crate::delivery::probe;
 use crate::delivery::shape::sample;
-use crate::ingest::{feeds, inlets};
+use crate::ingest::feeds;
+use crate::ingest::inlets::{self, Inlet};
+use crate::neighbours;
 use crate::platform::{Platform, db, http};
 use crate::server::Config;
 
@@ -119,19 +121,29 @@ async fn check_all(config: &Config) -> anyhow::Result<Vec<Finding>> {
     } else {
         // After the probes, which declare what an inlet may need.
         let inlets = inlets::read_all(&config.inlets, &outlets, config.has_events())?;
-        let inlets = inlets.iter().map(async |inlet| {
-            let said = "no fault was found, without reading a message";
-            let found = inlet.check().await.map(|warnings| (said.to_owned(), warnings));
-            Finding::with_warnings(
-                format!("inlets.{}", inlet.name),
-                found.map_err(anyhow::Error::from),
-            )
-        });
+        let inlets = inlets.iter().map(check_inlet);
         findings.extend(brokers.into_iter().chain(join_all(inlets).await));
     }
+    findings.extend(check_peers(&config.neighbours(&outlets)?).await);
     findings.extend(feeds);
     findings.extend(dispatch::check(config).await?);
     Ok(findings)
+}
+
+async fn check_inlet(inlet: &Inlet) -> Finding {
+    let said = "no fault was found, without reading a message";
+    let found = inlet.check().await.map(|warnings| (said.to_owned(), warnings));
+    Finding::with_warnings(format!("inlets.{}", inlet.name), found.map_err(anyhow::Error::from))
+}
+
+async fn check_peers(setup: &neighbours::Setup) -> Vec<Finding> {
+    let peers = setup.peers().iter().map(async |peer| {
+        Finding::with_warnings(format!("peers.{}", peer.name), peer.check().await)
+    });
+    let mut findings = join_all(peers).await;
+    let inlets = Vec::from_iter(setup.mailboxes().into_iter().map(Inlet::from));
+    findings.extend(join_all(inlets.iter().map(check_inlet)).await);
+    findings
 }
 
 /// The port is not tried, because a running dispatcher may have it.

@@ -104,7 +104,7 @@ pub(crate) async fn bound_for(
     else {
         return Ok(None);
     };
-    let fix = incidents.mirror.read().fix_for_dispatch(Key(assignment.unit_key));
+    let fix = assignment.key().and_then(|key| incidents.mirror.read().fix_for_dispatch(key));
     let fix = fix.filter(|fix| assignment.transport_at.is_some_and(|left| fix.at > left));
     let (from, rules) = (
         fix.map_or(incident.details.at, |fix| fix.point),

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::Inlet;
 use super::consume::MAX_MESSAGE_BYTES;
 use crate::delivery::{Outlet, Outlets};
+use crate::neighbours::Mailbox;
 use crate::platform::access::{Caller, Role};
 use crate::platform::is_name;
 
@@ -43,6 +44,8 @@ pub(super) enum Kind {
     Events,
     Presence,
     Receipts,
+    /// Hailer adds these itself, for `[peers]`.
+    Neighbours,
 }
 
 /// The format of position reports.
@@ -77,8 +80,26 @@ pub(crate) fn read_all(
     inlets.iter().map(read).collect()
 }
 
+impl From<Mailbox> for Inlet {
+    fn from(Mailbox { inlet: name, outlet, destination, queue }: Mailbox) -> Self {
+        let config = InletConfig {
+            kind: Kind::Neighbours,
+            address: destination.name(outlet.broker.capabilities().separator),
+            broker: Some(outlet.name.clone()),
+            format: Format::Hailer,
+            queue: Some(queue.clone()),
+            drills_only: false,
+        };
+        let mut subscription = Subscription::new(vec![destination]).durable(queue);
+        subscription.max_bytes = MAX_MESSAGE_BYTES;
+        let caller = Caller::internal(format!("inlet:{name}"), Role::Reporter);
+        Self { name, config, outlet, subscription, caller }
+    }
+}
+
 impl Inlet {
     fn new(name: &str, config: &InletConfig, outlets: &Outlets) -> anyhow::Result<Self> {
+        ensure!(config.kind != Kind::Neighbours, "kind: neighbours are configured under [peers]");
         ensure!(
             is_name(name, |byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte)),
             "an inlet's name may hold only letters, digits, - and _"

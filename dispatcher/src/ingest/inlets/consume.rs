@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::aside::{self, RejectedMessage};
 use super::config::Kind;
 use super::{Inlet, InletMetrics, Inlets, alerts, answers, events, positions, receipts};
+use crate::neighbours::receive;
 use crate::platform::problem::{Problem, Result};
 use crate::platform::trace::{self, Trace};
 
@@ -139,6 +140,9 @@ async fn handle(inlets: &Inlets, inlet: &Inlet, messages: &[Delivery]) -> Result
         Kind::Positions => return positions::handle(inlets, inlet, messages).await,
         Kind::Receipts => return receipts::handle(inlets, inlet, messages).await,
         Kind::Events => return Ok(vec![events::handle(inlets, &inlet.caller, payload()?).await?]),
+        Kind::Neighbours => {
+            return Ok(vec![receive::take(&inlets.neighbours, payload()?.0).await?]);
+        }
         Kind::Presence => events::handle_presence(inlets, &inlet.caller, payload()?).await?,
         Kind::Alerts => {
             let trace = Trace::from_headers(|name| first.header(name));

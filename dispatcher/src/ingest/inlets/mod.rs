@@ -32,6 +32,7 @@ use super::cap::CapIntake;
 use crate::delivery::Outlet;
 use crate::events::MaybeEvents;
 use crate::incidents::Incidents;
+use crate::neighbours::Neighbours;
 use crate::platform::Platform;
 use crate::platform::access::Caller;
 use crate::platform::metrics::Labels;
@@ -76,6 +77,7 @@ pub(crate) struct Inlets {
     pub incidents: Incidents,
     pub cap: CapIntake,
     pub events: MaybeEvents,
+    pub neighbours: Neighbours,
 }
 
 impl Inlets {

@@ -1,0 +1,44 @@
+//! `hailer peer`.
+
+use serde_json::Value;
+
+use super::client::Client;
+use super::output::{cell, columns};
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Show the neighbouring agencies, whether each is in touch, and the units on loan
+    List,
+}
+
+impl Command {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let Self::List = self;
+        client.show(&client.get(&["peers"]).await?, |answer| describe(&answer["peers"]));
+        Ok(())
+    }
+}
+
+fn describe(peers: &Value) -> String {
+    let shown = [
+        ("PEER", "/name"),
+        ("STATE", "/state"),
+        ("HEARD", "/heard_at"),
+        ("WAITING", "/waiting"),
+        ("CAUSE", "/cause"),
+    ];
+    let mut parts = vec![columns(peers, &shown)];
+    for peer in peers.as_array().into_iter().flatten() {
+        for (field, words) in [("borrowed", "BORROWED FROM"), ("lent", "LENT TO")] {
+            let heading = format!("{words} {}", cell(&peer["name"]));
+            let shown = [
+                (heading.as_str(), "/unit"),
+                ("SERVICE", "/service"),
+                ("STATE", "/state"),
+                ("INCIDENT", "/incident"),
+            ];
+            parts.extend(peer[field].get(0).map(|_| columns(&peer[field], &shown)));
+        }
+    }
+    parts.join("\n\n")
+}
