@@ -1,7 +1,8 @@
 //! Line charts as SVG.
 
 use anyhow::Result;
-use plotters::{coord::Shift, prelude::*};
+use hailer_core::Tier;
+use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
 
 const PANEL: (u32, u32) = (560, 400);
 
@@ -16,6 +17,16 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(0, 0, 0),
 ];
 
+/// The console's colour and sign for each tier.
+const TIERS: [(RGBColor, &str); 3] = [
+    (RGBColor(0xc2, 0x30, 0x0f), "▲"),
+    (RGBColor(0xa8, 0x64, 0x00), "◆"),
+    (RGBColor(0x17, 0x73, 0x8a), "●"),
+];
+
+/// The height of a row of the legend, which stands below the axes so that it covers no data.
+const LEGEND_ROW: i32 = 24;
+
 /// A line with this few points shows each of them.
 const MAX_MARKED_POINTS: usize = 40;
 
@@ -24,10 +35,17 @@ pub struct Chart {
     title: String,
     x_label: String,
     y_label: String,
-    lines: Vec<(String, Vec<(f64, f64)>)>,
+    lines: Vec<Line>,
     nested: bool,
     /// Whether the points of a line are joined.
     joined: bool,
+}
+
+struct Line {
+    name: String,
+    points: Vec<(f64, f64)>,
+    tier: Option<Tier>,
+    is_dashed: bool,
 }
 
 impl Chart {
@@ -42,45 +60,57 @@ impl Chart {
         Self { nested: true, ..self }
     }
 
-    /// Adds a line in the next colour. Points that are not finite are left out.
-    pub fn line(&mut self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) {
-        let finite = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite());
-        self.lines.push((name.into(), finite.collect()));
+    /// Draws clouds of points in place of lines.
+    pub fn dotted(self) -> Self {
+        Self { joined: false, ..self }
     }
 
-    /// Adds a cloud of points in the next colour. A panel has either lines or these.
-    pub fn dots(&mut self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) {
-        self.joined = false;
-        self.line(name, points);
+    /// Adds a line in the next colour. Points that are not finite are left out.
+    pub fn line(&mut self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) {
+        self.add(name, points);
+    }
+
+    /// Adds a dashed line in the next colour.
+    pub fn dashed(&mut self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) {
+        self.add(name, points).is_dashed = true;
+    }
+
+    /// Adds a line in the colour of a tier, with the tier's sign at each point.
+    pub fn tier(&mut self, tier: Tier, points: impl IntoIterator<Item = (f64, f64)>) {
+        self.add(tier.as_str(), points).tier = Some(tier);
+    }
+
+    fn add(&mut self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> &mut Line {
+        let points = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite()).collect();
+        let index = self.lines.len();
+        self.lines.push(Line { name: name.into(), points, tier: None, is_dashed: false });
+        &mut self.lines[index]
     }
 
     fn points(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.lines.iter().flat_map(|(_, points)| points.iter().copied())
+        self.lines.iter().flat_map(|line| line.points.iter().copied())
     }
 
-    /// The corner in which the legend hides the fewest points.
-    fn emptiest_corner(&self, width: f64, height: f64) -> SeriesLabelPosition {
-        use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
-        [
-            (LowerRight, 1.0, 0.0),
-            (UpperLeft, 0.0, 1.0),
-            (UpperRight, 1.0, 1.0),
-            (LowerLeft, 0.0, 0.0),
-        ]
-        .into_iter()
-        .min_by_key(|&(_, right, top)| {
-            let hidden = |(x, y): &(f64, f64)| {
-                (x / width - right).abs() < 0.35 && (y / height - top).abs() < 0.3
-            };
-            self.points().filter(hidden).count()
-        })
-        .map_or(LowerRight, |(corner, ..)| corner)
+    /// Where each line's entry in the legend begins, below the panel. The widths are estimates.
+    fn legend(&self) -> Vec<(i32, i32)> {
+        const LEFT: i32 = 76;
+        let (mut x, mut y) = (LEFT, LEGEND_ROW / 2);
+        let place = |line: &Line| {
+            let width = 50 + 7 * line.name.chars().count() as i32;
+            if x > LEFT && x + width > PANEL.0.cast_signed() {
+                (x, y) = (LEFT, y + LEGEND_ROW);
+            }
+            x += width;
+            (x - width, y)
+        };
+        self.lines.iter().map(place).collect()
     }
 
     fn draw(&self, area: &DrawingArea<SVGBackend<'_>, Shift>) -> Result<()> {
         let (x, y) = self.points().fold((0.0, 0.0), |(x, y), p| (p.0.max(x), p.1.max(y)));
         let [width, height] = [x, y].map(|most| if most > 0.0 { most * 1.04 } else { 1.0 });
-        let mut chart = ChartBuilder::on(area)
+        let (panel, legend) = area.split_vertically(PANEL.1);
+        let mut chart = ChartBuilder::on(&panel)
             .caption(&self.title, ("sans-serif", 20))
             .margin(14)
             .x_label_area_size(44)
@@ -98,32 +128,56 @@ impl Chart {
             .x_desc(&self.x_label)
             .y_desc(&self.y_label)
             .draw()?;
-        for (index, (name, points)) in self.lines.iter().enumerate() {
+        for (index, (line, (left, middle))) in self.lines.iter().zip(self.legend()).enumerate() {
             let later = if self.nested { self.lines.len() - 1 - index } else { 0 };
-            let style = COLOURS[index % COLOURS.len()].filled().stroke_width([2, 5][later.min(1)]);
-            let size = if !self.nested && points.len() <= MAX_MARKED_POINTS { 3 } else { 0 };
-            let points = points.iter().copied();
-            let drawn = match self.joined {
-                true => chart.draw_series(LineSeries::new(points, style).point_size(size))?,
-                false => chart.draw_series(points.map(|at| Circle::new(at, 2, style)))?,
-            };
-            drawn.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+            let colour = line.tier.map_or(COLOURS[index % COLOURS.len()], |it| TIERS[it.index()].0);
+            let style = colour.stroke_width([2, 5][later.min(1)]);
+            let (points, key) =
+                (line.points.iter().copied(), [(left, middle), (left + 26, middle)]);
+            if self.joined && line.is_dashed {
+                chart.draw_series(DashedLineSeries::new(points.clone(), 7, 5, style))?;
+                legend.draw(&DashedPathElement::new(key, 7, 5, style))?;
+            } else if self.joined {
+                chart.draw_series(LineSeries::new(points.clone(), style))?;
+                legend.draw(&PathElement::new(key, style))?;
+            }
+            if !self.joined || !self.nested && line.points.len() <= MAX_MARKED_POINTS {
+                let size = if self.joined { 3 + i32::from(line.tier.is_some()) } else { 2 };
+                let outline = outline(line.tier, f64::from(size));
+                let whole = |(x, y): &(f64, f64)| (x.round() as i32, y.round() as i32);
+                let corners: Vec<_> = outline.iter().map(whole).collect();
+                let mark = || Polygon::new(corners.clone(), colour.filled());
+                chart.draw_series(points.map(|at| EmptyElement::at(at) + mark()))?;
+                legend.draw(&(EmptyElement::at((left + 13, middle)) + mark()))?;
+            }
+            legend.draw(&Text::new(
+                line.name.as_str(),
+                (left + 32, middle - 5),
+                ("sans-serif", 15),
+            ))?;
         }
-        chart
-            .configure_series_labels()
-            .position(self.emptiest_corner(width, height))
-            .label_font(("sans-serif", 15))
-            .background_style(WHITE.mix(0.9))
-            .border_style(BLACK.mix(0.3))
-            .draw()?;
         Ok(())
     }
 }
 
-/// The colour of every chart's line with this number, for CSS.
-pub fn colour(number: usize) -> String {
-    let RGBColor(red, green, blue) = COLOURS[number % COLOURS.len()];
+/// The corners of a tier's sign around the origin, with y downward. All else is round.
+pub fn outline(tier: Option<Tier>, radius: f64) -> Vec<(f64, f64)> {
+    // The fewer the corners, the farther out they must be to look as large.
+    let (corners, stretch) =
+        tier.map_or((12, 1.0), |it| [(3, 1.5), (4, 1.3), (12, 1.0)][it.index()]);
+    let corner = |n| (std::f64::consts::TAU * f64::from(n) / f64::from(corners)).sin_cos();
+    (0..corners).map(corner).map(|(x, y)| (x * radius * stretch, -y * radius * stretch)).collect()
+}
+
+/// A tier's colour, for CSS.
+pub fn tier_colour(tier: Tier) -> String {
+    let RGBColor(red, green, blue) = TIERS[tier.index()].0;
     format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// A tier's name after its sign.
+pub fn tier_label(tier: Tier) -> String {
+    format!("{} {tier}", TIERS[tier.index()].1)
 }
 
 /// Draws charts side by side as one SVG document, which can also stand inside HTML.
@@ -131,7 +185,9 @@ pub fn svg(charts: &[Chart]) -> Result<String> {
     let mut text = String::new();
     let panels = charts.len().max(1);
     {
-        let size = (PANEL.0 * u32::try_from(panels)?, PANEL.1);
+        let last_row = charts.iter().flat_map(Chart::legend).map(|(_, y)| y).max().unwrap_or(0);
+        let height = PANEL.1 + (last_row + LEGEND_ROW).cast_unsigned();
+        let size = (PANEL.0 * u32::try_from(panels)?, height);
         let page = SVGBackend::with_string(&mut text, size).into_drawing_area();
         page.fill(&WHITE)?;
         for (chart, area) in charts.iter().zip(page.split_evenly((1, panels))) {
@@ -140,4 +196,22 @@ pub fn svg(charts: &[Chart]) -> Result<String> {
         page.present()?;
     }
     Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tiers_look_as_they_do_in_the_console() {
+        let read = |path| {
+            let console = concat!(env!("CARGO_MANIFEST_DIR"), "/../console/src");
+            std::fs::read_to_string(format!("{console}/{path}")).unwrap()
+        };
+        let (styles, parts) = (read("styles/base.css"), read("ui/parts.tsx"));
+        for tier in Tier::ALL {
+            assert!(styles.contains(&format!("--{tier}: {};", tier_colour(tier))), "{tier}");
+            assert!(parts.contains(&format!("{tier}: \"{}\"", TIERS[tier.index()].1)), "{tier}");
+        }
+    }
 }

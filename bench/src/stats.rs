@@ -48,9 +48,47 @@ impl Sample {
     }
 }
 
+/// Student's two-sided test: the chance of a mean this far from zero, if independent, normal
+/// `differences` had a true mean of zero. It is NaN for fewer than two.
+pub fn p_value(differences: &Sample) -> f64 {
+    let t = differences.mean() / differences.standard_error();
+    tail(t, differences.values().len().saturating_sub(1))
+}
+
+/// The share of Student's distribution beyond ±`t`, by Abramowitz and Stegun's 26.7.3 and 26.7.4.
+fn tail(t: f64, degrees: usize) -> f64 {
+    let angle = (t.abs() / (degrees as f64).sqrt()).atan();
+    let (sin, cos) = angle.sin_cos();
+    let is_odd = degrees % 2 == 1;
+    let (mut sum, mut term) = (0.0, if is_odd { cos } else { 1.0 });
+    for power in (degrees % 2..degrees.saturating_sub(1)).step_by(2) {
+        sum += term;
+        term *= cos * cos * (power + 1) as f64 / (power + 2) as f64;
+    }
+    1.0 - if is_odd { (angle + sin * sum) / std::f64::consts::FRAC_PI_2 } else { sin * sum }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_test_matches_the_printed_tables() {
+        for (t, degrees, p) in [
+            (12.706, 1, 0.05),
+            (4.303, 2, 0.05),
+            (5.841, 3, 0.01),
+            (2.776, 4, 0.05),
+            (-3.690, 9, 0.005),
+            (2.042, 30, 0.05),
+        ] {
+            assert!((tail(t, degrees) / p - 1.0).abs() < 0.002, "{t} with {degrees}");
+        }
+        // Student's own example, of hours of sleep.
+        let hours = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4];
+        assert!((p_value(&hours.into_iter().collect()) - 0.002_833).abs() < 1e-6);
+        assert!(p_value(&[1.0].into_iter().collect()).is_nan());
+    }
 
     #[test]
     fn summaries_match_a_worked_example() {

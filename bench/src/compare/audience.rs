@@ -15,10 +15,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use crate::lab::residents::{self, MILE_M};
-use crate::lab::{BrokerSetup, with_timeout};
+use crate::lab::{BrokerSetup, Lab, with_timeout};
 
 /// How long after the last arrival, once all is sent, the rest count as lost.
-const LOSS_TIMEOUT: Duration = Duration::from_secs(10);
+pub const LOSS_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to go on listening for repeats once everyone has received.
 const REPEAT_TIMEOUT: Duration = Duration::from_millis(30);
 
@@ -46,6 +46,12 @@ pub fn scatter(count: usize, random: &mut StdRng) -> Vec<Client> {
     clients
 }
 
+/// Makes the clients the only subscribers in the scratch schema with this label.
+pub async fn register(lab: &Lab, label: &str, clients: &[Client]) -> Result<()> {
+    let homes: Vec<Point> = clients.iter().map(|client| client.home).collect();
+    residents::register(&mut lab.database(label).await?, &homes).await
+}
+
 /// What one client received in one trial.
 #[derive(Clone, Copy, Default)]
 pub struct Receipt {
@@ -54,11 +60,23 @@ pub struct Receipt {
     pub repeats: u32,
 }
 
-struct Arrival {
-    at: Instant,
+pub struct Arrival {
+    pub at: Instant,
     /// The client whose connection it arrived on, or `None` for a shared connection.
     client: Option<usize>,
     body: Bytes,
+}
+
+impl Arrival {
+    fn about(&self, subject: &str) -> Option<Data<'_>> {
+        let event = serde_json::from_slice::<Event<'_>>(&self.body).ok()?;
+        (event.subject == subject).then_some(event.data)
+    }
+
+    /// How many it names, if it is a message of this alert.
+    pub fn recipients_of(&self, subject: &str) -> usize {
+        self.about(subject).map_or(0, |data| data.recipients.len())
+    }
 }
 
 #[derive(Deserialize)]
@@ -96,6 +114,20 @@ impl Consumers {
             true => clients.iter().enumerate().map(own).collect(),
             false => vec![(None, Subscription::new(addresses.concat()))],
         };
+        Self::listen(setup, subscriptions).await
+    }
+
+    /// One consumer of the dispatcher's alerts, for which the broker keeps them while it is away.
+    pub async fn durable(setup: &BrokerSetup) -> Result<Self> {
+        let name = setup.settings.prefix.clone().unwrap_or_default();
+        let subscription = Subscription::new(setup.alerts().into()).durable(name);
+        Self::listen(setup, vec![(None, subscription)]).await
+    }
+
+    async fn listen(
+        setup: &BrokerSetup,
+        subscriptions: Vec<(Option<usize>, Subscription)>,
+    ) -> Result<Self> {
         let listeners: Vec<(Option<usize>, Listener)> = stream::iter(subscriptions)
             .map(async |(n, wanted)| {
                 anyhow::Ok((n, with_timeout(setup.broker.listen(&wanted)).await?))
@@ -111,9 +143,12 @@ impl Consumers {
             let sender = sender.clone();
             listening.spawn(async move {
                 loop {
-                    let next = listener.next().await;
-                    let arrival =
-                        next.map(|it| Arrival { at: Instant::now(), client, body: it.body });
+                    let receiving = async {
+                        let delivery = listener.next().await?;
+                        let (at, body) = (Instant::now(), delivery.body.clone());
+                        delivery.ack().await.map(|()| Arrival { at, client, body })
+                    };
+                    let arrival = receiving.await;
                     let failed = arrival.is_err();
                     if sender.send(arrival).is_err() || failed {
                         return;
@@ -132,40 +167,63 @@ impl Consumers {
         asked: Instant,
         clients: &[Client],
     ) -> Result<Vec<Receipt>> {
-        let mut receipts = vec![Receipt::default(); clients.len()];
-        let mut missing = clients.len();
-        loop {
-            let timeout = if missing == 0 { REPEAT_TIMEOUT } else { LOSS_TIMEOUT };
-            let Ok(Some(arrival)) = tokio::time::timeout(timeout, self.arrivals.recv()).await
-            else {
-                return Ok(receipts);
-            };
-            let arrival = arrival.context("a consumer's connection failed")?;
-            let event = serde_json::from_slice::<Event<'_>>(&arrival.body);
-            let Some(Event { data, .. }) = event.ok().filter(|it| it.subject == subject) else {
+        let mut tally = Tally::new(subject, asked, clients);
+        self.fill(&mut tally, REPEAT_TIMEOUT).await?;
+        Ok(tally.receipts)
+    }
+
+    /// Reads until the rest count as lost, or all have received and no repeat has come for `quiet`.
+    pub async fn fill(&mut self, tally: &mut Tally<'_>, quiet: Duration) -> Result<()> {
+        let timeout = |missing| if missing == 0 { quiet } else { LOSS_TIMEOUT };
+        while let Some(arrival) = self.next(timeout(tally.missing)).await? {
+            tally.add(&arrival);
+        }
+        Ok(())
+    }
+
+    /// The next arrival, unless none comes in time.
+    pub async fn next(&mut self, timeout: Duration) -> Result<Option<Arrival>> {
+        let next = tokio::time::timeout(timeout, self.arrivals.recv()).await;
+        next.ok().flatten().transpose().context("a consumer's connection failed")
+    }
+}
+
+/// What each client has received of one alert.
+pub struct Tally<'a> {
+    subject: &'a str,
+    asked: Instant,
+    clients: &'a [Client],
+    pub receipts: Vec<Receipt>,
+    /// How many have not received it.
+    pub missing: usize,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(subject: &'a str, asked: Instant, clients: &'a [Client]) -> Self {
+        let receipts = vec![Receipt::default(); clients.len()];
+        Self { subject, asked, clients, receipts, missing: clients.len() }
+    }
+
+    pub fn add(&mut self, arrival: &Arrival) {
+        let Some(data) = arrival.about(self.subject) else { return };
+        let named: Vec<usize> = match (data.recipients.is_empty(), arrival.client) {
+            // A broadcast names no recipients, so it counts for every client on the connection.
+            (true, Some(client)) => vec![client],
+            (true, None) => (0..self.clients.len()).collect(),
+            (false, _) => data.recipients.iter().filter_map(|id| residents::number(id)).collect(),
+        };
+        for n in named {
+            // One that comes in the wrong tier, or to someone else, has not been received.
+            let is_theirs = arrival.client.is_none_or(|client| client == n);
+            if !is_theirs || self.clients.get(n).is_none_or(|client| client.tier != data.tier) {
                 continue;
-            };
-            let named: Vec<usize> = match (data.recipients.is_empty(), arrival.client) {
-                // A broadcast names no recipients, so it counts for every client on the connection.
-                (true, Some(client)) => vec![client],
-                (true, None) => (0..clients.len()).collect(),
-                (false, _) => {
-                    data.recipients.iter().filter_map(|id| residents::number(id)).collect()
+            }
+            match &mut self.receipts[n] {
+                Receipt { latency_ms: first @ None, .. } => {
+                    *first = Some((arrival.at - self.asked).as_secs_f64() * 1e3);
+                    self.missing -= 1;
                 }
-            };
-            for n in named {
-                // One that comes in the wrong tier, or to someone else, has not been received.
-                let is_theirs = arrival.client.is_none_or(|client| client == n);
-                if !is_theirs || clients.get(n).is_none_or(|client| client.tier != data.tier) {
-                    continue;
-                }
-                match &mut receipts[n] {
-                    Receipt { latency_ms: first @ None, .. } => {
-                        *first = Some((arrival.at - asked).as_secs_f64() * 1e3);
-                        missing -= 1;
-                    }
-                    Receipt { repeats, .. } => *repeats += 1,
-                }
+                Receipt { repeats, .. } => *repeats += 1,
             }
         }
     }

@@ -1,48 +1,77 @@
-//! `hailer-bench compare`: which broker warns the nearest soonest.
-//!
-//! It repeats the experiment of the Public Safety Alert System report (Chen, Gu and Li), with the
-//! real dispatcher beside that report's way of sending.
+//! `hailer-bench compare`: which broker to use, and how to set it.
 
 mod audience;
-mod page;
+mod faults;
+mod findings;
+mod latency;
+mod location;
+mod own_servers;
+mod relay;
+mod report;
+mod results;
 mod senders;
 mod summary;
+mod urgent;
+mod versions;
 
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hailer_core::Tier;
+use clap::value_parser;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use rand::seq::SliceRandom;
-use serde::Serialize;
 
-use crate::lab::{BrokerSetup, Dispatcher, Lab, Mode, Servers, machine, residents};
-use crate::output;
-use audience::{Client, Consumers, Receipt};
-use senders::{SendMethod, Sender};
-use summary::Summary;
+use crate::lab::{BrokerSetup, Lab, Mode, Servers, machine, with_timeout};
+use own_servers::OwnServers;
+use results::{BrokerFacts, EVERY_BROKER, Gap, Results};
+use senders::SendMethod;
+
+const NOT_KILLED: &str = "only the brokers that `scripts/bench` starts for itself are ever killed";
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     servers: Servers,
+    /// Starts servers for this run alone with this `scripts/services`, as `scripts/bench` does
+    #[arg(long, value_name = "SCRIPT", conflicts_with = "config", hide = true)]
+    services: Option<PathBuf>,
+    /// Only these parts [default: all that can be run]
+    #[arg(long, value_name = "PARTS", value_delimiter = ',')]
+    only: Vec<Part>,
     /// The numbers of clients to try
     #[arg(long, value_name = "SIZES", value_delimiter = ',', default_value = "100,200,300,400,500",
-          value_parser = clap::value_parser!(u32).range(3..=10_000_000))]
+          value_parser = value_parser!(u32).range(3..=10_000_000))]
     clients: Vec<u32>,
-    /// How Hailer sends
-    #[arg(long, default_value = "each")]
-    delivery: Mode,
+    /// How Hailer sends. Only the first is tried at every size and beside the other ways
+    #[arg(long, value_delimiter = ',', default_value = "each,batch")]
+    delivery: Vec<Mode>,
     /// The ways of sending to compare
     #[arg(long, value_delimiter = ',', default_value = "hailer,report,shuffled")]
     ways: Vec<SendMethod>,
     /// Rounds that count, at each size
-    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     rounds: u32,
     /// Rounds before those, which do not count
     #[arg(long, value_name = "ROUNDS", default_value_t = 3)]
     warm_up: u32,
+    /// Rounds of the urgent alert [default: 5, or --rounds if that is less]
+    #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u32).range(1..))]
+    urgent_rounds: Option<u32>,
+    /// How often each line is cut [default: 4, or --rounds if that is less]
+    #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u32).range(1..))]
+    cut_rounds: Option<u32>,
+    /// How often each broker is killed [default: 3, or --rounds if that is less]
+    #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u32).range(1..))]
+    kill_rounds: Option<u32>,
+    /// The audience of the bulk alert that the urgent one must pass
+    #[arg(long, value_name = "N", default_value_t = 300_000,
+          value_parser = value_parser!(u32).range(3..=10_000_000))]
+    bulk: u32,
+    /// The audience of the alerts that a fault strikes
+    #[arg(long, value_name = "N", default_value_t = 4500,
+          value_parser = value_parser!(u32).range(30..=1_000_000))]
+    recipients: u32,
     /// Decides where the clients are, and the order of the trials
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -52,74 +81,71 @@ pub struct Args {
     /// A server's version for the report, where it does not say; may be repeated
     #[arg(long, value_name = "NAME=TEXT")]
     server: Vec<String>,
-    /// The folder for report.html, results.json and samples.csv
+    /// The folder for report.html, summary.md, results.json and the samples
     #[arg(long, value_name = "DIR", default_value = "bench-results")]
     out: PathBuf,
 }
 
-/// All that was measured.
-#[derive(Serialize)]
-struct Results {
-    machine: String,
-    hailer: &'static str,
-    postgres: String,
-    delivery: Mode,
-    rounds: u32,
-    warm_up: u32,
-    seed: u64,
-    brokers: Vec<BrokerFacts>,
-    /// Brokers that gave no figures, or not all.
-    failures: Vec<Failure>,
-    results: Vec<Summary>,
-    #[serde(skip)]
-    series: Vec<Series>,
-    #[serde(skip)]
-    crowds: Vec<Vec<Client>>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// How soon each tier hears, on a healthy broker
+    Latency,
+    /// An urgent alert behind a bulk one
+    Urgent,
+    /// The line to the broker is cut in mid-alert
+    Cut,
+    /// The broker is killed in mid-alert; only with scripts/bench
+    Kill,
 }
 
-#[derive(Serialize)]
-struct BrokerFacts {
-    name: String,
-    kind: &'static str,
-    version: Option<String>,
-    durability: &'static str,
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["latency", "urgent", "cut", "kill"][*self as usize])
+    }
 }
 
-#[derive(Serialize)]
-struct Failure {
-    broker: String,
-    cause: String,
-}
+impl Args {
+    fn has(&self, part: Part) -> bool {
+        self.only.is_empty() || self.only.contains(&part)
+    }
 
-/// The rounds of one way of sending, on one broker, to one crowd.
-struct Series {
-    broker: String,
-    way: SendMethod,
-    /// An index into `Results::crowds`.
-    crowd: usize,
-    own_connections: bool,
-    /// For each round, what each client received.
-    rounds: Vec<Vec<Receipt>>,
+    fn rounds_of(&self, part: Part) -> u32 {
+        let (given, usual) = match part {
+            Part::Latency => return self.rounds,
+            Part::Urgent => (self.urgent_rounds, 5),
+            Part::Cut => (self.cut_rounds, 4),
+            Part::Kill => (self.kill_rounds, 3),
+        };
+        given.unwrap_or(self.rounds.min(usual))
+    }
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let results =
-        Lab::run(&args.servers, &[args.delivery], async |lab| measure(lab, args).await).await?;
-    println!("{}\n\n{}", summary::table(&results.results), results.machine);
-    output::write(&args.out, "results.json", &serde_json::to_string_pretty(&results)?)?;
-    output::write(&args.out, "samples.csv", &summary::samples(&results))?;
-    output::write(&args.out, "report.html", &page::html(&results)?)?;
-    output::write(&args.out, "brokers.svg", &page::side_by_side(&results)?)?;
-    for Failure { broker, cause } in &results.failures {
-        println!("{broker}: {cause}");
+    ensure!(args.services.is_some() || !args.only.contains(&Part::Kill), "--only: {NOT_KILLED}");
+    let mut modes = args.delivery.clone();
+    ensure!(modes.len() <= 2 && modes.first() != modes.get(1), "--delivery: name each mode once");
+    if args.has(Part::Latency) && modes[0] == Mode::Each {
+        // Spare addresses, for the clients that have connections of their own.
+        modes.insert(1, Mode::Each);
     }
+    let own = match &args.services {
+        Some(script) => Some(OwnServers::start(script, args.servers.chosen()).await?),
+        None => None,
+    };
+    let started = own.as_ref().map(OwnServers::servers);
+    let servers = started.as_ref().unwrap_or(&args.servers);
+    let mut results =
+        Lab::run(servers, &modes, async |lab| measure(lab, args, own.as_ref()).await).await?;
+    results.findings = findings::of(&results);
+    report::publish(&results, &args.out)?;
     ensure!(results.failures.is_empty(), "not every broker could be measured");
     Ok(())
 }
 
-async fn measure(lab: &Lab, args: &Args) -> Result<Results> {
-    let mut db = lab.database("compare").await?;
-    let unreachable = lab.unreachable.iter().map(|(broker, cause)| Failure {
+async fn measure(lab: &Lab, args: &Args, own: Option<&OwnServers>) -> Result<Results> {
+    let unreachable = lab.unreachable.iter().map(|(broker, cause)| Gap {
+        part: None,
         broker: broker.clone(),
         cause: format!("could not be reached: {cause}"),
     });
@@ -131,130 +157,59 @@ async fn measure(lab: &Lab, args: &Args) -> Result<Results> {
                  || current_setting('fsync') || ', synchronous_commit '
                  || current_setting('synchronous_commit')",
         )
-        .fetch_one(&mut db)
+        .fetch_one(&mut lab.database("compare").await?)
         .await?,
-        delivery: args.delivery,
+        delivery: args.delivery.first().copied(),
+        deliveries: args.delivery.clone(),
         rounds: args.rounds,
         warm_up: args.warm_up,
         seed: args.seed,
-        brokers: Vec::new(),
         failures: unreachable.collect(),
-        results: Vec::new(),
-        series: Vec::new(),
-        crowds: Vec::new(),
+        ..Results::default()
     };
     if lab.setups.is_empty() {
         return Ok(results);
     }
-    let dispatcher = lab.dispatcher("compare").await?;
-    let mut random = StdRng::seed_from_u64(args.seed);
-    let mut sizes = args.clients.clone();
-    sizes.sort_unstable();
-    sizes.dedup();
-    for size in sizes {
-        eprintln!("{size} clients");
-        let clients = audience::scatter(size as usize, &mut random);
-        residents::register(&mut db, &clients.iter().map(|client| client.home).collect::<Vec<_>>())
-            .await?;
-        measure_crowd(lab, &dispatcher, args, &clients, &mut results, &mut random).await;
-        results.crowds.push(clients);
+    for setups in lab.setups.chunk_by(|one, next| one.name == next.name) {
+        results.brokers.push(facts(setups, args).await);
     }
-    dispatcher.stop().await?;
+    if args.has(Part::Kill) && own.is_none() {
+        results.skip(Part::Kill, None, NOT_KILLED.into());
+    }
 
-    results.results =
-        results.series.iter().flat_map(|s| summary::of(s, &results.crowds[s.crowd])).collect();
-    for all in results.results.iter().filter(|summary| summary.tier.is_none() && summary.lost > 0) {
-        let cause = format!("lost {} messages ({}, {} clients)", all.lost, all.way, all.clients);
-        results.failures.push(Failure { broker: all.broker.clone(), cause });
+    // A part that breaks down does not take the others' figures with it.
+    let random = &mut StdRng::seed_from_u64(args.seed);
+    for part in [Part::Latency, Part::Urgent].into_iter().filter(|&part| args.has(part)) {
+        let outcome = match part {
+            Part::Latency => latency::measure(lab, args, &mut results, random).await,
+            _ => urgent::measure(lab, args, &mut results, random).await,
+        };
+        if let Err(error) = outcome {
+            results.fail(part, EVERY_BROKER, format!("failed: {error:#}"));
+        }
+    }
+    if let Err(error) = faults::measure(lab, args, own, &mut results, random).await {
+        let part = if args.has(Part::Cut) { Part::Cut } else { Part::Kill };
+        results.fail(part, EVERY_BROKER, format!("failed: {error:#}"));
     }
     Ok(results)
 }
 
-/// A broker that is ready for trials with one crowd.
-struct ConnectedBroker<'a> {
-    setup: &'a BrokerSetup,
-    sender: Sender<'a>,
-    consumers: Consumers,
-    /// One for each way of sending.
-    series: Vec<Series>,
-    failure: Option<anyhow::Error>,
-}
-
-async fn measure_crowd(
-    lab: &Lab,
-    dispatcher: &Dispatcher,
-    args: &Args,
-    clients: &[Client],
-    results: &mut Results,
-    random: &mut StdRng,
-) {
-    let mut benches = Vec::new();
-    for setup in &lab.setups {
-        match set_up(setup, args, clients, results).await {
-            Ok(bench) => benches.push(bench),
-            Err(error) => results.fail(setup, clients, &error),
-        }
-    }
-    let ways = 0..args.ways.len();
-    let mut trials: Vec<(usize, usize)> =
-        (0..benches.len()).flat_map(|bench| ways.clone().map(move |way| (bench, way))).collect();
-    for round in 0..args.warm_up + args.rounds {
-        // The trials are interleaved, so that other load on the machine affects them equally.
-        trials.shuffle(random);
-        for &(bench, way) in &trials {
-            let ConnectedBroker { sender, consumers, series, failure: failure @ None, .. } =
-                &mut benches[bench]
-            else {
-                continue;
-            };
-            match sender.trial(args.ways[way], dispatcher, clients, consumers, random).await {
-                Ok(receipts) if round >= args.warm_up => series[way].rounds.push(receipts),
-                Ok(_) => {}
-                Err(error) => *failure = Some(error),
-            }
-        }
-    }
-    for bench in benches {
-        match &bench.failure {
-            None => results.series.extend(bench.series),
-            Some(error) => results.fail(bench.setup, clients, error),
-        }
-    }
-}
-
-async fn set_up<'a>(
-    setup: &'a BrokerSetup,
-    args: &Args,
-    clients: &[Client],
-    results: &mut Results,
-) -> Result<ConnectedBroker<'a>> {
-    let sender = Sender::connect(setup).await?;
+/// `setups` are those of one broker.
+async fn facts(setups: &[BrokerSetup], args: &Args) -> BrokerFacts {
+    let setup = &setups[0];
+    let given = args.server.iter().find_map(|it| it.strip_prefix(&setup.name)?.strip_prefix('='));
+    let link = with_timeout(setup.broker.connect(&setup.alerts())).await.ok();
+    let version = match given.or(link.as_ref().and_then(|link| link.server())) {
+        Some(version) => Some(version.to_owned()),
+        None => versions::ask(setup).await,
+    };
     let capabilities = setup.broker.capabilities();
-    if !results.brokers.iter().any(|known| known.name == setup.name) {
-        let given =
-            args.server.iter().find_map(|it| it.strip_prefix(&setup.name)?.strip_prefix('='));
-        results.brokers.push(BrokerFacts {
-            name: setup.name.clone(),
-            kind: capabilities.kind,
-            version: given.or(sender.server()).map(str::to_owned),
-            durability: capabilities.durability,
-        });
-    }
-    let own_connections = capabilities.addresses_singly
-        && setup.mode == Mode::Each
-        && clients.len() <= args.max_connections as usize;
-    let addresses = Tier::ALL.map(|tier| sender.destinations(tier));
-    let consumers = Consumers::start(setup, clients, &addresses, own_connections).await?;
-    let series = args.ways.iter().map(|&way| {
-        let (broker, crowd) = (setup.name.clone(), results.crowds.len());
-        Series { broker, way, crowd, own_connections, rounds: Vec::new() }
-    });
-    Ok(ConnectedBroker { setup, sender, consumers, series: series.collect(), failure: None })
-}
-
-impl Results {
-    fn fail(&mut self, setup: &BrokerSetup, clients: &[Client], error: &anyhow::Error) {
-        let cause = format!("failed with {} clients: {error:#}", clients.len());
-        self.failures.push(Failure { broker: setup.name.clone(), cause });
+    BrokerFacts {
+        name: setup.name.clone(),
+        kind: capabilities.kind,
+        version,
+        durability: capabilities.durability,
+        windows: setups.iter().filter(|it| !it.is_spare).map(|it| it.window).collect(),
     }
 }

@@ -54,10 +54,6 @@ impl<'a> Sender<'a> {
         Ok(Self { setup, link: with_timeout(setup.broker.connect(&all)).await?, singly, broadcast })
     }
 
-    pub fn server(&self) -> Option<&str> {
-        self.link.server()
-    }
-
     /// Wherever a client of this tier may be sent to.
     pub fn destinations(&self, tier: Tier) -> Vec<Arc<Destination>> {
         let all =

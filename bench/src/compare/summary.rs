@@ -6,10 +6,11 @@ use hailer_core::Tier;
 use serde::Serialize;
 
 use super::audience::{Client, Receipt};
+use super::latency::Series;
+use super::results::Results;
 use super::senders::SendMethod;
-use super::{Results, Series};
+use crate::lab::Mode;
 use crate::stats::Sample;
-use crate::table::{self, figure};
 
 /// The figures for one tier of a series, or for all its tiers. If any message was lost, the times
 /// are NaN, which JSON writes as `null`.
@@ -17,6 +18,8 @@ use crate::table::{self, figure};
 pub struct Summary {
     pub broker: String,
     pub way: SendMethod,
+    /// The mode of Hailer's lane. The other ways send as they always do.
+    pub delivery: Mode,
     pub clients: usize,
     /// Null for all tiers together.
     pub tier: Option<Tier>,
@@ -24,14 +27,23 @@ pub struct Summary {
     pub connections: &'static str,
     pub received: usize,
     pub lost: usize,
-    repeated: u32,
+    pub repeated: u32,
     pub mean_ms: f64,
-    p50_ms: f64,
+    pub p50_ms: f64,
     pub p99_ms: f64,
-    max_ms: f64,
+    pub max_ms: f64,
     /// Of the pairs of clients in different tiers (one of them in this), the share in which the
     /// farther tier received first.
     pub out_of_order: f64,
+    /// The mean in each round. Brokers are compared by these, because the clients of one round all
+    /// wait for the same commits, and so are not independent.
+    pub round_means_ms: Vec<f64>,
+}
+
+impl Summary {
+    pub fn has_own(&self) -> bool {
+        self.connections == "own"
+    }
 }
 
 /// Summarises each of a series' three tiers, and then all of them together.
@@ -50,12 +62,17 @@ pub(super) fn of(series: &Series, clients: &[Client]) -> [Summary; 4] {
         let pairs = pairs.iter().filter(|pairs| is_whole && pairs.tiers.into_iter().any(counts));
         let (wrong, all) =
             pairs.fold((0.0, 0.0), |(wrong, all), it| (wrong + it.wrong, all + it.all));
+        let round_mean = |round: &Vec<Receipt>| {
+            let theirs = round.iter().zip(clients).filter(|(_, it)| is_whole && counts(it.tier));
+            theirs.filter_map(|(receipt, _)| receipt.latency_ms).collect::<Sample>().mean()
+        };
         Summary {
             broker: series.broker.clone(),
             way: series.way,
+            delivery: series.delivery,
             clients: clients.len(),
             tier,
-            connections: if series.own_connections { "own" } else { "shared" },
+            connections: series.connections(),
             received,
             lost: receipts().count() - received,
             repeated: receipts().map(|receipt| receipt.repeats).sum(),
@@ -64,6 +81,7 @@ pub(super) fn of(series: &Series, clients: &[Client]) -> [Summary; 4] {
             p99_ms: times.percentile(99.0),
             max_ms: times.percentile(100.0),
             out_of_order: wrong / all,
+            round_means_ms: series.rounds.iter().map(round_mean).collect(),
         }
     })
 }
@@ -88,41 +106,14 @@ fn pairs(round: &[Receipt], clients: &[Client]) -> [Pairs; 3] {
     })
 }
 
-pub const HEADER: [&str; 12] = [
-    "broker",
-    "way",
-    "clients",
-    "connections",
-    "tier",
-    "mean ms",
-    "p50 ms",
-    "p99 ms",
-    "max ms",
-    "lost",
-    "repeated",
-    "out of order %",
-];
-
-impl Summary {
-    pub fn row(&self) -> Vec<String> {
-        let mut row = vec![self.broker.clone(), self.way.to_string(), self.clients.to_string()];
-        row.extend([self.connections, self.tier.map_or("all", Tier::as_str)].map(str::to_owned));
-        row.extend([self.mean_ms, self.p50_ms, self.p99_ms, self.max_ms].map(|ms| figure(ms, 1)));
-        row.extend([self.lost.to_string(), self.repeated.to_string()]);
-        row.push(figure(100.0 * self.out_of_order, 2));
-        row
-    }
-}
-
-pub(super) fn table(summaries: &[Summary]) -> String {
-    table::render(&HEADER, summaries.iter().map(Summary::row))
-}
-
-/// Every client in every round, as CSV. A lost message has no latency.
-pub(super) fn samples(results: &Results) -> String {
-    let mut csv =
-        String::from("broker,way,clients,round,client,tier,distance_m,latency_ms,repeats\n");
-    for Series { broker, way, crowd, rounds, .. } in &results.series {
+/// Every client in every round of the `wanted` series, as CSV. A lost message has no latency.
+pub(super) fn samples(results: &Results, wanted: impl Fn(&Series) -> bool) -> String {
+    let mut csv = String::from(
+        "broker,way,clients,round,client,tier,distance_m,latency_ms,repeats,delivery,connections\n",
+    );
+    for series in results.series.iter().filter(|series| wanted(series)) {
+        let Series { broker, way, crowd, rounds, .. } = series;
+        let setting = format!("{},{}", series.delivery.as_str(), series.connections());
         let (broker, clients) = (hailer_formats::table::guard(broker), &results.crowds[*crowd]);
         for (round, receipts) in (1..).zip(rounds) {
             for (n, (receipt, Client { tier, distance_m, .. })) in
@@ -132,7 +123,7 @@ pub(super) fn samples(results: &Results) -> String {
                 let (size, repeats) = (clients.len(), receipt.repeats);
                 let _ = writeln!(
                     csv,
-                    "{broker},{way},{size},{round},{n},{tier},{distance_m:.0},{latency},{repeats}"
+                    "{broker},{way},{size},{round},{n},{tier},{distance_m:.0},{latency},{repeats},{setting}"
                 );
             }
         }
@@ -149,11 +140,17 @@ mod tests {
     fn summarise(latencies: [Option<f64>; 6]) -> [Summary; 4] {
         let clients = super::super::audience::scatter(6, &mut rand::rngs::StdRng::seed_from_u64(1));
         let rounds = vec![latencies.map(|latency_ms| Receipt { latency_ms, repeats: 0 }).into()];
-        let broker = "b".into();
-        of(
-            &Series { broker, way: SendMethod::Hailer, crowd: 0, own_connections: true, rounds },
-            &clients,
-        )
+        let series = Series {
+            broker: "b".into(),
+            way: SendMethod::Hailer,
+            delivery: Mode::Each,
+            crowd: 0,
+            own_connections: true,
+            in_experiment: true,
+            in_shared: false,
+            rounds,
+        };
+        of(&series, &clients)
     }
 
     #[test]
@@ -162,6 +159,7 @@ mod tests {
         assert_eq!((high.out_of_order, medium.out_of_order), (0.0, 2.0 / 8.0));
         assert_eq!((low.out_of_order, all.out_of_order), (2.0 / 8.0, 2.0 / 12.0));
         assert_eq!((high.mean_ms, all.max_ms), (1.5, 9.0));
+        assert_eq!(medium.round_means_ms, [6.5]);
     }
 
     #[test]
@@ -169,5 +167,6 @@ mod tests {
         let summaries = summarise([Some(1.0), Some(1.0), Some(2.0), Some(2.0), Some(3.0), None]);
         assert_eq!(summaries.each_ref().map(|summary| summary.lost), [0, 0, 1, 1]);
         assert!(summaries.iter().all(|it| it.mean_ms.is_nan() && it.out_of_order.is_nan()));
+        assert!(summaries.iter().all(|it| it.round_means_ms[0].is_nan()));
     }
 }

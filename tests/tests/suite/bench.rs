@@ -40,27 +40,81 @@ async fn tables_in(database: &Database) -> i64 {
     count.fetch_one(&mut database.connect().await).await.unwrap()
 }
 
+fn results(folder: &Path) -> Value {
+    serde_json::from_str(&read(folder, "results.json")).unwrap()
+}
+
+fn list<'a>(value: &'a Value, name: &str) -> &'a [Value] {
+    value[name].as_array().unwrap()
+}
+
+/// Gives the only round of each series, after checking that its fault struck in mid-alert.
+fn fault_rounds<'a>(results: &'a Value, fault: &str, recipients: u64) -> Vec<&'a Value> {
+    let all = list(results, "faults").iter().filter(|series| series["fault"] == fault);
+    let rounds: Vec<&Value> = all.map(|series| &series["rounds"][0]).collect();
+    for round in &rounds {
+        let [confirmed, pending] =
+            ["confirmed_at_fault", "pending_at_fault"].map(|it| round[it].as_u64().unwrap());
+        assert!(confirmed > 0 && pending > 0 && confirmed + pending == recipients, "{round}");
+    }
+    rounds
+}
+
 #[tokio::test]
 async fn the_comparison_counts_every_client_on_every_broker() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
     let config = config(&database, &Kind::BROKERS);
-    let arguments = ["compare", "--clients", "6,12", "--max-connections", "6", "--warm-up", "0"];
-    bench(folder.path(), Some(&config), &arguments).await.ok();
+    let arguments =
+        "compare --clients 6,12 --max-connections 6 --warm-up 0 --bulk 900 --recipients 90";
+    bench(folder.path(), Some(&config), &arguments.split(' ').collect::<Vec<_>>()).await.ok();
 
-    let results: Value = serde_json::from_str(&read(folder.path(), "results.json")).unwrap();
-    let rows = results["results"].as_array().unwrap();
+    let results = results(folder.path());
+    let (rows, shared) = (list(&results, "results"), list(&results, "shared"));
     assert_eq!(rows.len(), 5 * 3 * 2 * 4, "brokers, ways, sizes, and tiers with their sum");
-    for row in rows {
+    assert_eq!(shared.len(), 5 * 2 * 4, "brokers, modes, and tiers with their sum");
+    for row in rows.iter().chain(shared) {
         let clients = row["clients"].as_u64().unwrap();
         assert_eq!(row["received"], if row["tier"].is_null() { clients } else { clients / 3 });
         assert!(row["lost"] == 0 && row["mean_ms"].is_number(), "{row}");
         let singly = clients == 6 && row["broker"] != "kafka" && row["broker"] != "activemq";
         assert_eq!(row["connections"], if singly { "own" } else { "shared" });
     }
-    assert_eq!(read(folder.path(), "samples.csv").lines().count(), 1 + 5 * 3 * (6 + 12));
+    let samples = read(folder.path(), "samples.csv");
+    assert!(
+        samples.starts_with("broker,way,clients,round,client,tier,distance_m,latency_ms,repeats,")
+    );
+    assert_eq!(samples.lines().count(), 1 + 5 * 3 * (6 + 12));
+    assert_eq!(samples.matches(",each,own\n").count(), 3 * 3 * 6);
+    assert_eq!(read(folder.path(), "samples-shared.csv").lines().count(), 1 + 5 * 2 * 12);
+
+    assert_eq!(list(&results, "urgent").len(), 5 * 2);
+    for series in list(&results, "urgent") {
+        let was_behind = series["bulk_waiting"][0].as_u64().unwrap() > 0;
+        assert!(
+            series["alone_ms"][0].is_number() && series["behind_ms"][0].is_number() == was_behind
+        );
+    }
+    let cuts = fault_rounds(&results, "cut", 90);
+    assert!(cuts.len() == 5 * 2 && cuts.iter().all(|round| round["lost"] == 0));
+    for series in list(&results, "faults") {
+        // The broker had taken what was in flight, and only NATS drops it the second time.
+        let has_repeats = series["rounds"][0]["repeated"] != 0;
+        assert!(
+            series["broker"] == "kafka" || has_repeats == (series["broker"] != "nats"),
+            "{series}"
+        );
+    }
+    assert!(fault_rounds(&results, "kill", 90).is_empty());
+    assert_eq!(results["not_tried"][0]["part"], "kill");
+    for broker in list(&results, "brokers") {
+        assert_eq!(broker["version"].is_null(), broker["name"] == "kafka", "{broker}");
+    }
+
     let page = read(folder.path(), "report.html");
-    assert_eq!(page.matches("<svg").count(), 2 + 5 * 2);
+    assert_eq!(page.matches("<svg").count(), 3 + 5 * 2);
+    assert!(page.find("Which broker<dd") < page.find("<table") && page.contains("6 own †"));
     assert!(!page.contains("src=") && !page.contains("href="));
+    assert!(read(folder.path(), "summary.md").contains("lost nothing through a cut line"));
     assert_eq!(tables_in(&database).await, 0);
 }
 
@@ -76,11 +130,13 @@ async fn the_comparison_sends_only_its_own_drills_and_names_a_broker_that_is_dow
         up.url(),
         down.url()
     );
-    let arguments = ["compare", "--clients", "9", "--warm-up", "0", "--delivery", "batch"];
-    let ran = bench(folder.path(), Some(&config), &arguments).await.failed();
+    let arguments = "compare --clients 9 --warm-up 0 --delivery batch --bulk 90 --recipients 90";
+    let ran = bench(folder.path(), Some(&config), &arguments.split(' ').collect::<Vec<_>>()).await;
+    let ran = ran.failed();
     assert!(ran.stdout.contains("down: could not be reached"), "{}", ran.stdout);
     assert!(!read(folder.path(), "samples.csv").contains("down"));
     assert_eq!(read(folder.path(), "samples.csv").lines().count(), 1 + 3 * 9);
+    assert_eq!(fault_rounds(&results(folder.path()), "cut", 90).len(), 1);
     assert_eq!(up.count("county") + up.count("exercise"), 0);
     assert!(up.count("/alerts/") > 0 && up.count("/alerts/") == up.count("/drills/alerts/"));
 }
@@ -88,10 +144,30 @@ async fn the_comparison_sends_only_its_own_drills_and_names_a_broker_that_is_dow
 #[tokio::test]
 async fn the_comparison_needs_no_configuration() {
     let folder = tempfile::tempdir().unwrap();
-    let ran =
-        bench(folder.path(), None, &["compare", "--clients", "30", "--warm-up", "0"]).await.ok();
-    assert!(ran.stdout.contains("embedded"));
+    let arguments = "compare --clients 30 --warm-up 0 --bulk 90 --recipients 90";
+    let ran = bench(folder.path(), None, &arguments.split(' ').collect::<Vec<_>>()).await.ok();
+    assert!(ran.stdout.contains("embedded") && ran.stdout.contains("30 own †"));
     assert_eq!(read(folder.path(), "samples.csv").lines().count(), 1 + 3 * 30);
+}
+
+#[tokio::test]
+async fn the_comparison_kills_only_a_broker_that_it_started() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = root().join("scripts/services");
+    let kill = ["compare", "--only", "kill", "--recipients", "90", "--brokers", "nats"];
+    let kill_own = [&kill[..], &["--services", script.to_str().unwrap()]].concat();
+    // Both are refused before the configuration is read.
+    for (arguments, refusal) in
+        [(&kill[..], "starts for itself"), (&kill_own, "cannot be used with")]
+    {
+        let ran = bench(folder.path(), Some(""), arguments).await.failed();
+        assert!(ran.stderr.contains(refusal), "{}", ran.stderr);
+    }
+
+    bench(folder.path(), None, &kill_own).await.ok();
+    let results = results(folder.path());
+    let kills = fault_rounds(&results, "kill", 90);
+    assert!(kills.len() == 2 && kills.iter().all(|round| round["lost"] == 0));
 }
 
 fn count_findings(folder: &Path, what: &str) -> usize {
