@@ -27,12 +27,12 @@ impl Regex {
         if written.len() > MAX_TEXT_BYTES {
             return Err(format!("a regular expression is at most {MAX_TEXT_BYTES} bytes long"));
         }
-        let text = in_lower_case(written.strip_prefix("(?i)").unwrap_or(written))?;
+        let text = simplified(written.strip_prefix("(?i)").unwrap_or(written))?;
         let size = size(&parse(&text)?);
         if size > MAX_SIZE {
             return Err(format!(
-                "the regular expression is too large: its size is {size}, and the limit {MAX_SIZE}. \
-                 Repeat less, or write [a-z0-9] in place of \\w"
+                "the regular expression is too large: with its repetitions written out, its size is \
+                 {size}, and the limit is {MAX_SIZE}"
             ));
         }
         Ok(Self { text, size, compiled: Arc::default() })
@@ -58,20 +58,29 @@ impl Regex {
     }
 }
 
-/// Lowers all but the letters of escapes such as `\D`. The flag `i` would do the same, but takes
-/// milliseconds for each wide class, so flags are refused.
-fn in_lower_case(written: &str) -> Result<String, String> {
-    let (mut text, mut is_escaped) = (String::new(), false);
-    for (at, c) in written.char_indices() {
-        let rest = &written[at..];
-        if is_escaped {
-            text.push(c);
-        } else if rest.starts_with("(?") && !rest.starts_with("(?:") {
+/// In lower case, and with classes such as `\w` for ASCII alone. Unicode's classes and the flag `i`
+/// take up to milliseconds to read, which a request could multiply by thousands.
+fn simplified(written: &str) -> Result<String, String> {
+    let (mut text, mut chars) = (String::new(), written.chars());
+    while let Some(c) = chars.next() {
+        if c == '(' && chars.as_str().starts_with('?') && !chars.as_str().starts_with("?:") {
             return Err("a regular expression takes no flags, named groups or look-around".into());
-        } else {
-            text.extend(c.to_lowercase());
         }
-        is_escaped = !is_escaped && c == '\\';
+        let Some(escaped) = (c == '\\').then(|| chars.next()).flatten() else {
+            text.extend(c.to_lowercase());
+            continue;
+        };
+        let class = match escaped.to_ascii_lowercase() {
+            'd' => "digit",
+            's' => "space",
+            'w' => "word",
+            'p' => return Err("a regular expression takes no \\p: list the letters".into()),
+            _ => {
+                text.extend([c, escaped]);
+                continue;
+            }
+        };
+        text += &format!("[[:{}{class}:]]", if escaped.is_uppercase() { "^" } else { "" });
     }
     Ok(text)
 }
@@ -146,6 +155,7 @@ mod tests {
             ("matches", r"(?i)^[A-Z]\D\b", json!("Ab c"), true),
             ("matches", r"^CAF.$|\(?x", json!("Café"), true),
             ("matches", r"\\D", json!(r"\d"), true),
+            ("matches", r"^[\w-]{20}\s\W$", json!("Gauge_12-North-River é"), true),
             ("matches", "true", json!(true), false),
             // A backtracking search would never end.
             ("matches", "^(?:a+)+$", json!(nested), false),
@@ -162,7 +172,9 @@ mod tests {
             (json!(r"(a)\1"), "backreferences"),
             (json!("a(?i)b"), "no flags"),
             (json!("((a{100}){100}){4000000000}"), "too large"),
-            (json!(r"\w{20}"), "too large"),
+            (json!(r"\w{500}"), "too large"),
+            (json!(r"\pL"), "list the letters"),
+            (json!("a\\"), "incomplete escape"),
             (json!("(".repeat(50) + &")".repeat(50)), "nested"),
             (json!("a".repeat(256)), "255 bytes"),
             (Value::Null, "needs text"),
