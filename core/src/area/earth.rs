@@ -31,7 +31,7 @@ impl Xyz {
         Self([from_axis * cos_lon, from_axis * sin_lon, normal * (1.0 - F) * (1.0 - F) * sin_lat])
     }
 
-    pub(super) fn lon_lat(self) -> Vertex {
+    pub(crate) fn lon_lat(self) -> Vertex {
         let [x, y, z] = self.0;
         let from_axis = (x * x + y * y).sqrt();
         [y.atan2(x).to_degrees(), z.atan2(from_axis * (1.0 - F) * (1.0 - F)).to_degrees()]

@@ -13,7 +13,7 @@ use super::head::Head;
 use super::job::Job;
 use super::sorting::{PlanOptions, Tell};
 use super::tally::Tally;
-use super::versions::{self, NewVersion};
+use super::versions::{self, NewVersion, Version};
 use super::{Alerts, plan, translations};
 use crate::incidents::from_alerts;
 use crate::platform::access::{Caller, audit};
@@ -32,6 +32,8 @@ pub(crate) struct Request {
     pub at: DateTime<Utc>,
     /// Hold it for approval, whatever its size.
     pub hold: bool,
+    /// An update is not held if it only ends the alert for some, and tells nobody anything else.
+    pub holds_only_news: bool,
     /// An admin has approved its wording beforehand, so its size does not hold it.
     pub is_preapproved: bool,
     /// The version of each template that its words come from, for the audit trail.
@@ -44,7 +46,18 @@ pub(crate) struct Request {
 impl Request {
     pub fn new(alert: Alert, warnings: Vec<String>) -> Self {
         let (hold, is_preapproved, templates, tell, if_match) = Default::default();
-        Self { alert, warnings, at: Utc::now(), hold, is_preapproved, templates, tell, if_match }
+        let (at, holds_only_news) = (Utc::now(), false);
+        Self {
+            alert,
+            warnings,
+            at,
+            hold,
+            holds_only_news,
+            is_preapproved,
+            templates,
+            tell,
+            if_match,
+        }
     }
 
     pub(super) fn hold_rule(&self, alerts: &Alerts) -> HoldRule {
@@ -134,6 +147,16 @@ impl Draft {
             return Ok(None);
         }
         Ok(Some(job.count(alerts).await?).filter(|tally| self.hold_rule.holds(tally)))
+    }
+
+    /// Whether it could give anyone a warning that was not sent with the version `in_force`.
+    fn is_news(&self, in_force: &Version, tally: &Tally) -> bool {
+        let (changes, checked) = (tally.changes, &self.checked);
+        let mut texts = checked.texts.iter();
+        changes.new + changes.changed > 0
+            || self.options.tell == Tell::All && changes.unchanged > 0
+            || checked.hazard.follow
+                && !texts.all(|text| in_force.texts.iter().any(|sent| sent == text))
     }
 
     /// Stores it as the version that `job` is for, commits, and sets it going unless it is held.
@@ -244,7 +267,7 @@ pub(crate) async fn update(
     request: Request,
 ) -> Result<Accepted> {
     let alerts = &alerts.reserved();
-    let if_match = request.if_match.clone();
+    let (if_match, holds_only_news) = (request.if_match.clone(), request.holds_only_news);
     let draft = Draft::new(alerts, caller, id, request).await?;
     loop {
         let head = Head::for_change(alerts, caller, id, &if_match).await?;
@@ -253,7 +276,10 @@ pub(crate) async fn update(
             return Ok(Accepted { id: id.clone(), is_new: false });
         }
         let job = draft.job(id, head.latest + 1);
-        let held = draft.held(alerts, &job).await?;
+        let mut held = draft.held(alerts, &job).await?;
+        if let Some(in_force) = head.in_force().filter(|_| holds_only_news) {
+            held = held.filter(|tally| draft.is_news(in_force, tally));
+        }
         if let Some(transaction) = head.lock(alerts, 1, true).await? {
             draft.store((alerts, caller), transaction, (job, held), &warnings).await?;
             return Ok(Accepted { id: id.clone(), is_new: true });

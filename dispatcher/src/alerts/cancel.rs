@@ -142,6 +142,7 @@ impl Cancellation {
             words: Texts::of(&words)?.iter().cloned().collect(),
             is_partial,
             area: self.area.clone(),
+            blocks: self.blocks.clone().unwrap_or_default(),
         })
     }
 }

@@ -27,6 +27,9 @@ pub(crate) struct CancelPlan {
     pub is_partial: bool,
     /// The area that it names, as JSON.
     pub area: Option<Value>,
+    /// The blocks that it names.
+    #[serde(default)]
+    pub blocks: Vec<String>,
 }
 
 impl CancelPlan {

@@ -15,8 +15,8 @@ pub(crate) struct Published {
 }
 
 /// The versions in force, newest first, cancellations included so that followers learn of them.
-/// What came from a feed is left out: an alert is published only where it was raised, so that no
-/// ring of agencies can pass it round.
+/// What came from a feed or a neighbour is left out: an alert is published only where it was raised, so
+/// that no ring of agencies can pass it round.
 pub(crate) async fn in_force(alerts: &Alerts, only: Option<&str>) -> Result<Vec<Published>> {
     let found = sqlx::query_as(
         "SELECT alert, number, texts->0->0->>'headline' AS headline, started_at
@@ -26,7 +26,8 @@ pub(crate) async fn in_force(alerts: &Alerts, only: Option<&str>) -> Result<Vec<
              AND EXISTS (SELECT FROM versions sent
                  WHERE sent.alert = id AND kind <> 'cancel' AND started_at IS NOT NULL)
              AND NOT EXISTS (SELECT FROM versions polled
-                 WHERE polled.alert = id AND number = 1 AND author LIKE 'feed:%')
+                 WHERE polled.alert = id AND number = 1
+                     AND (author LIKE 'feed:%' OR author LIKE 'peer:%'))
              AND NOT EXISTS (SELECT FROM versions limited
                  WHERE limited.alert = id AND fields ? 'scopes')
          ORDER BY started_at DESC, v.key DESC",

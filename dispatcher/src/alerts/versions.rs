@@ -80,6 +80,7 @@ impl Version {
             words: self.texts.iter().cloned().collect(),
             is_partial: false,
             area: None,
+            blocks: Vec::new(),
         });
         let tell = if self.newcomers_only { Tell::Escalations } else { Tell::All };
         PlanOptions { tell, only_adds: false, cancel }
@@ -123,6 +124,12 @@ pub(crate) async fn last_sent(alerts: &Alerts, id: &str, number: i32) -> Result<
          ORDER BY number DESC LIMIT 1",
     );
     Ok(query.bind(id).bind(number).fetch_optional(&alerts.db).await?)
+}
+
+/// Who raised the alert, if it is stored.
+pub(crate) async fn raised_by(alerts: &Alerts, id: &str) -> Result<Option<String>> {
+    let query = sqlx::query_scalar("SELECT author FROM versions WHERE alert = $1 AND number = 1");
+    Ok(query.bind(id).fetch_optional(&alerts.db).await?)
 }
 
 /// Whether the last version that anyone wrote has been sent, and so is neither held nor rejected.

@@ -40,6 +40,8 @@ pub(super) struct Demand {
     wanted: bool,
     rules: usize,
     subscriptions: i64,
+    /// The neighbours that have asked for it.
+    peers: i64,
 }
 
 #[derive(sqlx::FromRow)]
@@ -79,5 +81,7 @@ pub(super) async fn demand(events: &Events, topic: Topic) -> Result<Demand> {
     .bind(format!("{topic}/"))
     .fetch_one(&events.db)
     .await?;
-    Ok(Demand { topic, wanted: rules > 0 || subscriptions > 0, rules, subscriptions })
+    let peers = super::border::demand(events, &topic).await?;
+    let wanted = rules > 0 || subscriptions > 0 || peers > 0;
+    Ok(Demand { topic, wanted, rules, subscriptions, peers })
 }
