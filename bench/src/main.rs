@@ -26,7 +26,7 @@ enum Command {
     Compare(compare::Args),
     /// Measure what Hailer adds to the work of Postgres and the broker, at a million subscribers
     Scale(scale::Args),
-    /// Compare three ways of sending units, on simulated days or a replay of real calls
+    /// Compare ways of sending units, and mutual aid, on simulated days or a replay of real calls
     Fleet(fleet::Args),
     /// Time sending units out of a small fleet and a large one, on a real dispatcher
     Choice(choice::Args),

@@ -5,6 +5,7 @@ mod replay;
 mod report;
 mod scenario;
 mod simulation;
+mod split;
 
 use std::path::PathBuf;
 
@@ -44,6 +45,12 @@ pub struct Args {
     /// Drive on the map of this OSRM server, and compare choosing by road and diverting too
     #[arg(long, value_name = "URL")]
     roads: Option<String>,
+    /// Replay with only every Nth row of the stations, as on a day when most units are out of service
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "incidents",
+          value_parser = value_parser!(u16).range(1..))]
+    every: u16,
+    #[command(flatten)]
+    split: split::Args,
     /// Units in the made-up town
     #[arg(long, default_value_t = 24, conflicts_with = "incidents",
           value_parser = value_parser!(u32).range(1..=i64::from(MAX_UNITS)))]
@@ -73,12 +80,13 @@ pub async fn run(args: &Args) -> Result<()> {
     let replay = match (&args.stations, &args.incidents) {
         (Some(stations), Some(calls)) => {
             let (format, columns) = (args.time_format.as_deref(), Options::new(&args.column)?);
-            Some((replay::stations(stations)?, replay::calls(calls, args.day, format, &columns)?))
+            let stations = replay::stations(stations)?.into_iter().step_by(args.every.into());
+            Some((Vec::from_iter(stations), replay::calls(calls, args.day, format, &columns)?))
         }
         _ => None,
     };
     let map = args.roads.as_deref().map(Map::new).transpose()?;
-    let policies: &[Policy] =
+    let mut policies: &[Policy] =
         if map.is_some() { &Policy::ON_ROADS } else { &Policy::WITHOUT_ROADS };
     let mut runs: Vec<Run> = Vec::new();
     for run in 0..args.runs {
@@ -90,6 +98,11 @@ pub async fn run(args: &Args) -> Result<()> {
         };
         if args.traffic.unwrap_or(replay.is_none() && map.is_none()) {
             scenario.add_traffic(&mut random)?;
+        }
+        scenario.split = args.split.split_of(&scenario)?;
+        if scenario.split.is_some() {
+            policies = &Policy::SPLIT;
+            scenario.add_priorities(&mut random);
         }
         runs.push(match &map {
             Some(map) => {

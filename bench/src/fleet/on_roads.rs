@@ -188,7 +188,6 @@ impl Simulation<'_> {
             Policy::Nearest => {
                 self.fleet.best(&Call::new(at, SERVICE, &plain, &self.no_traffic, call.now), 1)
             }
-            Policy::Everyone | Policy::Fitness => self.fleet.best(&call, 1),
             Policy::ByRoad | Policy::Diverting => {
                 let straight = self.fleet.choose(&call, SHORTLIST);
                 let by_road = straight
@@ -196,6 +195,7 @@ impl Simulation<'_> {
                     .ok();
                 by_road.unwrap_or(straight).ranked
             }
+            _ => self.fleet.best(&call, 1),
         };
         Ok(ranked.into_iter().next())
     }

@@ -25,7 +25,14 @@ pub struct Report {
     units: usize,
     calls: usize,
     policies: Vec<Figures>,
-    fitness_against_nearest: Difference,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fitness_against_nearest: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aid_when_short_against_alone: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aid_against_alone: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    one_agency_against_alone: Option<Difference>,
     #[serde(skip_serializing_if = "Option::is_none")]
     by_road_against_nearest: Option<Difference>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +56,9 @@ struct Figures {
     busiest_unit_h: f64,
     messages: f64,
     unanswered: f64,
+    /// Calls served from across the border, where there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    borrowed: Option<f64>,
     #[serde(skip)]
     responses: Sample,
     /// The mean hours of the idlest unit, of the next, and so on.
@@ -57,7 +67,7 @@ struct Figures {
 }
 
 /// The difference between two policies, compared call by call, since both had the same calls.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Difference {
     mean_s: f64,
     /// Computed over runs, because runs are independent and the calls of one day are not.
@@ -91,6 +101,8 @@ impl Figures {
             busiest_unit_h: mean(hours.iter().map(|run| run.percentile(100.0))),
             messages: mean(outcomes.iter().map(|o| o.messages as f64)),
             unanswered: mean(outcomes.iter().map(unanswered)),
+            borrowed: (Policy::SPLIT.contains(&policy))
+                .then(|| mean(outcomes.iter().map(|o| o.borrowed as f64))),
             responses,
             workloads_h: (0..units).map(|n| mean(hours.iter().map(|h| h.values()[n]))).collect(),
         }
@@ -150,8 +162,10 @@ impl Report {
             units,
             calls,
             policies: policies.iter().copied().enumerate().map(figures).collect(),
-            fitness_against_nearest: compare(Policy::Fitness, Policy::Nearest, false)
-                .unwrap_or_default(),
+            fitness_against_nearest: compare(Policy::Fitness, Policy::Nearest, false),
+            aid_when_short_against_alone: compare(Policy::AidWhenShort, Policy::Alone, false),
+            aid_against_alone: compare(Policy::AidWhenSooner, Policy::Alone, false),
+            one_agency_against_alone: compare(Policy::Merged, Policy::Alone, false),
             by_road_against_nearest: compare(Policy::ByRoad, Policy::Nearest, false),
             diversion_against_by_road: compare(Policy::Diverting, Policy::ByRoad, false),
             urgent_diversion_against_by_road: compare(Policy::Diverting, Policy::ByRoad, true),
@@ -172,6 +186,7 @@ impl Report {
         if self.policies.iter().any(|p| p.urgent_response_s.is_some()) {
             header.extend(["priority 1: mean (s)", "90th pct (s)"]);
         }
+        header.extend(self.aid_against_alone.as_ref().map(|_| "borrowed"));
         let rows = self.policies.iter().map(|p| {
             let mut row = vec![
                 p.policy.to_owned(),
@@ -184,10 +199,14 @@ impl Report {
                 figure(p.unanswered, 1),
             ];
             row.extend(p.urgent_response_s.iter().flatten().map(|&seconds| figure(seconds, 1)));
+            row.extend(p.borrowed.map(|calls| figure(calls, 1)));
             row
         });
         let gaps = [
-            ("Against the nearest unit, fitness", Some(&self.fitness_against_nearest)),
+            ("Against the nearest unit, fitness", self.fitness_against_nearest.as_ref()),
+            ("Against each alone, aid when short", self.aid_when_short_against_alone.as_ref()),
+            ("Against each alone, aid when short or sooner", self.aid_against_alone.as_ref()),
+            ("Against each alone, one agency", self.one_agency_against_alone.as_ref()),
             ("Against the nearest unit, fitness by road", self.by_road_against_nearest.as_ref()),
             ("Against fitness by road, diversion", self.diversion_against_by_road.as_ref()),
             ("At calls of priority 1, diversion", self.urgent_diversion_against_by_road.as_ref()),

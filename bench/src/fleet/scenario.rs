@@ -8,6 +8,7 @@ use hailer_core::{
 };
 use rand::{RngExt, rngs::Xoshiro256PlusPlus as Random};
 
+use super::split::Split;
 use crate::map::Map;
 
 pub const HOUR_S: f64 = 3600.0;
@@ -51,6 +52,8 @@ pub struct Scenario {
     pub crews: Vec<Crew>,
     /// In order of time.
     pub incidents: Vec<Incident>,
+    /// The border, if there are two agencies.
+    pub split: Option<Split>,
     /// The zones of each hour of the day.
     hours: Vec<Traffic>,
 }
@@ -71,7 +74,7 @@ impl Scenario {
         };
         let mut incidents: Vec<Incident> = calls.iter().map(incident).collect();
         incidents.sort_by(|a, b| a.time_s.total_cmp(&b.time_s));
-        Self { crews, incidents, hours: Vec::new() }
+        Self { crews, incidents, split: None, hours: Vec::new() }
     }
 
     /// A day in a made-up town. Half of the calls and stations crowd towards its centre, and

@@ -1,14 +1,13 @@
 //! Plays a scenario under one policy, with the dispatcher's own rules.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
 use hailer_core::{
     Fix, Key, Point, Span,
     fitness::{Call, Fleet, Service, Traffic, Unit},
 };
 
-use super::scenario::{Scenario, clock};
+use super::scenario::{Incident, Scenario, clock};
+use super::split::Split;
 
 pub const SERVICE: &str = "ambulance";
 
@@ -25,11 +24,21 @@ pub enum Policy {
     ByRoad,
     /// That, and units are taken from less urgent calls.
     Diverting,
+    /// By fitness, and each of two agencies has only its own units.
+    Alone,
+    /// That, and one that has no unit to send borrows the other's.
+    AidWhenShort,
+    /// That, and it also borrows one that would be sooner than its own.
+    AidWhenSooner,
+    /// By fitness, as if there were no border.
+    Merged,
 }
 
 impl Policy {
     pub const WITHOUT_ROADS: [Self; 3] = [Self::Everyone, Self::Nearest, Self::Fitness];
     pub const ON_ROADS: [Self; 4] = [Self::Nearest, Self::Fitness, Self::ByRoad, Self::Diverting];
+    pub const SPLIT: [Self; 4] =
+        [Self::Alone, Self::AidWhenShort, Self::AidWhenSooner, Self::Merged];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,6 +47,10 @@ impl Policy {
             Self::Fitness => "fitness",
             Self::ByRoad => "fitness by road",
             Self::Diverting => "with diversion",
+            Self::Alone => "each alone",
+            Self::AidWhenShort => "aid when short",
+            Self::AidWhenSooner => "aid when short or sooner",
+            Self::Merged => "one agency",
         }
     }
 }
@@ -53,6 +66,8 @@ pub struct Outcome {
     pub busy_s: Vec<f64>,
     /// Assignments and stand-downs.
     pub messages: u64,
+    /// Calls that the other agency's unit went to.
+    pub borrowed: u64,
 }
 
 impl Outcome {
@@ -63,6 +78,7 @@ impl Outcome {
             is_urgent: scenario.incidents.iter().map(|incident| incident.priority == 1).collect(),
             busy_s: vec![0.0; scenario.crews.len()],
             messages: 0,
+            borrowed: 0,
         }
     }
 }
@@ -104,10 +120,10 @@ struct Simulation<'a> {
     outcome: Outcome,
 }
 
-/// Calls that find no unit free wait, and are served oldest first.
+/// Calls that find no unit free wait, and are served by priority and then oldest first.
 pub fn play(scenario: &Scenario, policy: Policy) -> Result<Outcome> {
     let mut simulation = Simulation::new(scenario, policy)?;
-    let mut waiting = VecDeque::new();
+    let mut waiting = Vec::new();
     let (mut next, mut now_s) = (0, 0.0);
     loop {
         let call_s = scenario.incidents.get(next).map(|incident| incident.time_s);
@@ -118,11 +134,16 @@ pub fn play(scenario: &Scenario, policy: Policy) -> Result<Outcome> {
         };
         now_s = time_s;
         if call_s == Some(now_s) {
-            waiting.push_back(next);
+            waiting.push(next);
+            waiting.sort_by_key(|&incident| scenario.incidents[incident].priority);
             next += 1;
         }
         simulation.move_units(now_s);
-        waiting.retain(|&incident| !simulation.send(incident, now_s));
+        waiting.retain(|&incident| !simulation.send(incident, now_s, false));
+        // A lender serves its own calls first.
+        if matches!(policy, Policy::AidWhenShort | Policy::AidWhenSooner) {
+            waiting.retain(|&incident| !simulation.send(incident, now_s, true));
+        }
     }
 }
 
@@ -151,21 +172,57 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Sends units to an incident; false if there is none to send.
-    fn send(&mut self, index: usize, now_s: f64) -> bool {
-        let Self { scenario, rules, fleet, no_traffic, outcome, .. } = self;
+    /// The unit that an agency sends to a call on its own side of the `split`, and whether it stands
+    /// its own down for that one.
+    fn choose_across(
+        &self,
+        (split, incident): (&Split, &Incident),
+        mut call: Call<'_>,
+        is_short: bool,
+    ) -> Option<(Key, bool)> {
+        let crews = (0..).map(Key).zip(&self.scenario.crews);
+        let (own, theirs): (Vec<_>, Vec<_>) =
+            crews.partition(|(_, crew)| split.is_same_side(crew.station, incident.at));
+        let is_free = |key: Key| self.fleet.get(key).is_some_and(|unit| !unit.busy);
+        let free = theirs.iter().filter(|(key, _)| is_free(*key)).count();
+        let [own, bid] = [theirs, own].map(|left_out| {
+            call.tried = left_out.iter().map(|(key, _)| *key).collect();
+            self.fleet.best(&call, 1).pop()
+        });
+        match (own, bid.filter(|_| split.lends(free, incident.priority))) {
+            (Some((_, own)), Some((key, bid)))
+                if self.policy == Policy::AidWhenSooner
+                    && split.is_sooner(bid.eta_s, own.eta_s) =>
+            {
+                Some((key, true))
+            }
+            (own, bid) => own.or(bid.filter(|_| is_short)).map(|(key, _)| (key, false)),
+        }
+    }
+
+    /// Sends units to an incident; false if there is none to send. One that `is_short` may borrow.
+    fn send(&mut self, index: usize, now_s: f64, is_short: bool) -> bool {
+        let Self { scenario, rules, fleet, no_traffic, .. } = &*self;
         let incident = &scenario.incidents[index];
         let traffic = scenario.traffic(now_s).unwrap_or(no_traffic);
         let real = Call::new(incident.at, SERVICE, rules, traffic, clock(now_s));
         let blind = Call::new(incident.at, SERVICE, &self.plain, no_traffic, clock(now_s));
-        let chosen = match self.policy {
-            Policy::Everyone => fleet.best(&real, scenario.crews.len()),
-            Policy::Nearest => fleet.best(&blind, 1),
-            _ => fleet.best(&real, 1),
+        let keys = |call, count| fleet.best(call, count).into_iter().map(|(key, _)| key).collect();
+        let mut stands_down = false;
+        let chosen: Vec<Key> = match (self.policy, &scenario.split) {
+            (Policy::Everyone, _) => keys(&real, scenario.crews.len()),
+            (Policy::Nearest, _) => keys(&blind, 1),
+            (Policy::Merged, _) | (_, None) => keys(&real, 1),
+            (_, Some(split)) => {
+                let call = Call::new(incident.at, SERVICE, rules, traffic, clock(now_s));
+                let chosen = self.choose_across((split, incident), call, is_short);
+                stands_down = chosen.is_some_and(|(_, stands_down)| stands_down);
+                chosen.iter().map(|(key, _)| *key).collect()
+            }
         };
         // The units drive through the real traffic, even if the policy ignored it.
         let mut drives: Vec<(Key, Point, f64)> = (chosen.iter())
-            .filter_map(|&(key, _)| {
+            .filter_map(|&key| {
                 let unit = fleet.get(key)?;
                 Some((key, unit.place()?, real.measure(unit)?.eta_s))
             })
@@ -175,9 +232,14 @@ impl<'a> Simulation<'a> {
             return false;
         };
 
+        let Self { scenario, rules, fleet, no_traffic, outcome, .. } = self;
+        let station = scenario.crews[first.0 as usize].station;
+        let crosses = scenario.split.is_some_and(|it| !it.is_same_side(station, incident.at));
+        outcome.borrowed += u64::from(crosses);
         outcome.response_s[index] = Some(now_s - incident.time_s + first_s);
         outcome.messages += match self.policy {
             Policy::Everyone => (scenario.crews.len() + drives.len() - 1) as u64,
+            _ if stands_down => 3,
             _ => 1,
         };
         for (key, start, eta_s) in drives {
@@ -257,6 +319,26 @@ mod tests {
         let scenario = scenario(&[0.0, 2.01], &calls);
         assert_eq!(play(&scenario, Policy::Nearest).unwrap().busy_s[1], 0.0);
         assert!(play(&scenario, Policy::Fitness).unwrap().busy_s[1] > 0.0);
+    }
+
+    #[test]
+    fn a_neighbour_lends_on_its_terms_when_it_is_sooner_or_the_asker_is_short() {
+        // One unit in the south, and two in the north. Both calls are just south of the border.
+        let borrowed = |policy, keep, up_to_priority, margin_s| {
+            let at = |steps: f64| Point::new(steps / 100.0, 0.0).unwrap();
+            let (stations, calls) = ([-4.0, 1.0, 1.0].map(at), [0.0, 10.0].map(|s| (s, at(-1.0))));
+            let mut scenario = Scenario::new(&stations, &calls, &mut Random::seed_from_u64(1));
+            let sooner_by = Span::from_secs(margin_s);
+            scenario.split = Some(Split { latitude: 0.0, keep, up_to_priority, sooner_by });
+            play(&scenario, policy).unwrap().borrowed
+        };
+        assert_eq!(borrowed(Policy::Alone, 0, 3, 60), 0);
+        assert_eq!(borrowed(Policy::AidWhenShort, 0, 3, 60), 1);
+        assert_eq!(borrowed(Policy::AidWhenSooner, 0, 3, 60), 2);
+        assert_eq!(borrowed(Policy::AidWhenSooner, 0, 3, 120), 1, "it is only 104 s sooner");
+        assert_eq!(borrowed(Policy::AidWhenSooner, 1, 3, 60), 1, "one is kept");
+        assert_eq!(borrowed(Policy::AidWhenSooner, 2, 3, 60), 0, "both are kept");
+        assert_eq!(borrowed(Policy::AidWhenSooner, 0, 2, 60), 0, "the calls have priority 3");
     }
 
     #[test]

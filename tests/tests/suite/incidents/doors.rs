@@ -126,6 +126,20 @@ async fn the_demo_sends_units_and_replaces_the_one_that_declines() {
 
 #[tokio::test]
 #[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
+async fn the_benchmark_shows_a_gain_from_mutual_aid_on_seattle_split_in_two() {
+    let out = tempfile::tempdir().unwrap();
+    let mut bench = tokio::process::Command::new(program("hailer-bench"));
+    bench.args(["fleet", "--split", "--every", "3", "--runs", "2", "--json"]);
+    bench.arg("--incidents").arg(data("incidents/seattle-fire-calls.csv"));
+    bench.arg("--stations").arg(data("places/seattle-fire-stations.csv"));
+    let report = run(bench.arg("--out").arg(out.path())).await.ok().json();
+    let borrowed = |policy: usize| report["policies"][policy]["borrowed"].as_f64().unwrap();
+    assert!(borrowed(0) == 0.0 && 0.0 < borrowed(1) && borrowed(1) < borrowed(2), "{report}");
+    assert!(report["aid_against_alone"]["mean_s"].as_f64().unwrap() < 0.0, "{report}");
+}
+
+#[tokio::test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
 async fn the_benchmark_replays_seattles_busiest_day() {
     let calls = data("incidents/seattle-fire-calls.csv");
     let stations = data("places/seattle-fire-stations.csv");
