@@ -142,7 +142,7 @@ impl Chart {
                 legend.draw(&PathElement::new(key, style))?;
             }
             if !self.joined || !self.nested && line.points.len() <= MAX_MARKED_POINTS {
-                let size = if self.joined { 3 + i32::from(line.tier.is_some()) } else { 2 };
+                let size = 3 + i32::from(self.joined && line.tier.is_some());
                 let outline = outline(line.tier, f64::from(size));
                 let whole = |(x, y): &(f64, f64)| (x.round() as i32, y.round() as i32);
                 let corners: Vec<_> = outline.iter().map(whole).collect();

@@ -18,6 +18,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::builder::ArgPredicate;
 use clap::value_parser;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -39,8 +40,9 @@ pub struct Args {
     /// Only these parts [default: all that can be run]
     #[arg(long, value_name = "PARTS", value_delimiter = ',')]
     only: Vec<Part>,
-    /// The numbers of clients to try
+    /// The numbers of clients to try. scripts/bench leaves out 200 and 400, to have time for kills
     #[arg(long, value_name = "SIZES", value_delimiter = ',', default_value = "100,200,300,400,500",
+          default_value_if("services", ArgPredicate::IsPresent, "100,300,500"),
           value_parser = value_parser!(u32).range(3..=10_000_000))]
     clients: Vec<u32>,
     /// How Hailer sends. Only the first is tried at every size and beside the other ways
@@ -58,7 +60,7 @@ pub struct Args {
     /// Rounds of the urgent alert [default: 5, or --rounds if that is less]
     #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u32).range(1..))]
     urgent_rounds: Option<u32>,
-    /// How often each line is cut [default: 4, or --rounds if that is less]
+    /// How often each line is cut [default: 3, or --rounds if that is less]
     #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u32).range(1..))]
     cut_rounds: Option<u32>,
     /// How often each broker is killed [default: 3, or --rounds if that is less]
@@ -114,7 +116,7 @@ impl Args {
         let (given, usual) = match part {
             Part::Latency => return self.rounds,
             Part::Urgent => (self.urgent_rounds, 5),
-            Part::Cut => (self.cut_rounds, 4),
+            Part::Cut => (self.cut_rounds, 3),
             Part::Kill => (self.kill_rounds, 3),
         };
         given.unwrap_or(self.rounds.min(usual))

@@ -151,6 +151,22 @@ async fn the_comparison_needs_no_configuration() {
 }
 
 #[tokio::test]
+async fn the_comparison_says_that_it_did_not_cut_a_line_with_tls() {
+    let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
+    let locked = Locked::start(Kind::Nats, Tls::Server).await;
+    let (url, ca) = (locked.url(Account::ADMIN), locked.pki.ca.display());
+    let config =
+        config(&database, &[]) + &format!("[brokers.city]\nurl = '{url}'\nca_file = '{ca}'");
+    let ran = bench(folder.path(), Some(&config), &["compare", "--only", "cut"]).await.ok();
+    assert!(
+        ran.stdout.contains("city: its line was not cut, because it uses TLS"),
+        "{}",
+        ran.stdout
+    );
+    assert!(list(&results(folder.path()), "faults").is_empty() && !ran.stdout.contains("lost"));
+}
+
+#[tokio::test]
 async fn the_comparison_kills_only_a_broker_that_it_started() {
     let folder = tempfile::tempdir().unwrap();
     let script = root().join("scripts/services");

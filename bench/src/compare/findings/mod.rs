@@ -200,7 +200,7 @@ fn fault(results: &Results, fault: Part) -> Vec<Finding> {
     let mut sentences = Vec::new();
     for series in all().filter(|it| has_lost(it)) {
         sentences.push(format!(
-            "With `{}`, {} lost {} of {} recipients, and some in {} of {} rounds.",
+            "With `{}`, {} lost {} of {} recipients, with losses in {} of {} rounds.",
             series.delivery.as_str(),
             series.broker,
             count(series.rounds.iter().map(|round| round.lost)),

@@ -11,7 +11,9 @@ pub const LEAST_ROUNDS: usize = 3;
 /// The least, the median and the most of the rounds that have a figure.
 pub fn range(rounds: &[f64]) -> Option<[f64; 3]> {
     let sample: Sample = rounds.iter().copied().filter(|it| it.is_finite()).collect();
-    (!sample.values().is_empty()).then(|| [0.0, 50.0, 100.0].map(|it| sample.percentile(it)))
+    let sorted = sample.values();
+    let (least, most) = (*sorted.first()?, *sorted.last()?);
+    Some([least, sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]), most])
 }
 
 fn spread(rounds: &[f64], unit: &str, write: impl Fn(f64) -> String) -> String {
@@ -36,7 +38,7 @@ pub fn time(rounds_ms: &[f64]) -> String {
 /// As `512 (500 to 1,024)`.
 pub fn count(rounds: impl IntoIterator<Item = usize>) -> String {
     let rounds: Vec<f64> = rounds.into_iter().map(|count| count as f64).collect();
-    spread(&rounds, "", |count| thousands(count as usize))
+    spread(&rounds, "", |count| thousands(count.round() as usize))
 }
 
 /// How many times as long `slower` took, round by round.

@@ -81,8 +81,8 @@ fn a_ranking_gives_the_spread_and_names_the_ties() {
     assert!(ranked(&[("c", &SLOW), ("a", &QUICK)], 0.0).ends_with("quicker than all after it."));
     assert!(ranked(&[("b", &AS_QUICK), ("a", &QUICK)], 0.0).ends_with("cannot tell them apart."));
     assert_eq!(
-        ranked(&[("a", &[2.0, 2.5]), ("b", &[9000.0, 9100.0])], 0.0),
-        "a 2.0 ms (2.0 to 2.5) and b 9.0 s (9.0 to 9.1). Fewer than 3 rounds cannot tell them apart."
+        ranked(&[("a", &[2.0, 2.6]), ("b", &[9000.0, 9200.0])], 0.0),
+        "a 2.3 ms (2.0 to 2.6) and b 9.1 s (9.0 to 9.2). Fewer than 3 rounds cannot tell them apart."
     );
 }
 
@@ -127,7 +127,7 @@ fn the_quickest_is_not_chosen_if_it_loses_messages() {
         "b and c lost nothing through being killed. Of those, b warns the high tier soonest with \
          `each`. a is left out, because it lost messages."
     );
-    let losses = "With `each`, a lost 2,250 (0 to 2,300) of 4,500 recipients, and some in 2 of 3 \
+    let losses = "With `each`, a lost 2,250 (0 to 2,300) of 4,500 recipients, with losses in 2 of 3 \
                   rounds. b and c lost none of 4,500 recipients in any round. Repeats with `each`: \
                   a 1,024, b 1,024 and c 1,024.";
     assert_eq!(said(&results, "Killed broker"), (losses.into(), true));

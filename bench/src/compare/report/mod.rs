@@ -28,11 +28,10 @@ pub fn publish(results: &Results, folder: &Path) -> Result<()> {
     output::write(folder, "report.html", &page::html(results)?)
 }
 
-fn conditions(Results { hailer, machine, rounds, warm_up, seed, .. }: &Results) -> String {
-    format!(
-        "Hailer {hailer} on {machine}. Latency is from {rounds} rounds after {warm_up} to warm up, \
-         with seed {seed}. {KEY}"
-    )
+fn conditions(Results { hailer, machine, rounds, warm_up, seed, crowds, .. }: &Results) -> String {
+    let latency = format!(" Latency is from {rounds} rounds after {warm_up} to warm up.");
+    let latency = if crowds.is_empty() { "" } else { &latency };
+    format!("Hailer {hailer} on {machine}, with seed {seed}.{latency} {KEY}")
 }
 
 /// A server's version or an error can hold anything.

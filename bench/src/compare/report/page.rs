@@ -14,6 +14,7 @@ use crate::compare::results::Results;
 const STYLE: &str = "body{font:16px/1.5 system-ui,sans-serif;color:#16222f;max-width:75rem;\
     margin:2rem auto;padding:0 1rem}svg{max-width:100%;height:auto}p,li,dl{max-width:52rem}\
     dt{font-weight:600;margin-top:.8rem}dd{margin:0}h2{margin-top:2.5rem}\
+    code{background:#e9edf0;padding:0 .2em;border-radius:3px}\
     .scrolls{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums;\
     font-size:15px}th,td{padding:.2rem .6rem;border-bottom:1px solid #d8dde2;text-align:left}\
     .note{color:#55626f;font-size:15px}td.bad,dt.bad{color:#b3261e;font-weight:600}\
