@@ -20,7 +20,6 @@ pub(super) struct Interior {
 #[derive(Debug)]
 struct Ring {
     vertices: Vec<Vertex>,
-    /// Bounding boxes of the whole ring, its halves, their halves and so on, as a binary heap.
     boxes: Vec<AABB<Vertex>>,
     polygon: usize,
     hole: bool,
@@ -36,20 +35,7 @@ impl RTreeObject for Ring {
 
 impl Ring {
     fn new(vertices: Vec<Vertex>, polygon: usize, hole: bool) -> Self {
-        fn bound(run: &[Vertex], node: usize, boxes: &mut Vec<AABB<Vertex>>) -> AABB<Vertex> {
-            let whole = match halves(run) {
-                Some([a, b]) => {
-                    bound(a, 2 * node + 1, boxes).merged(&bound(b, 2 * node + 2, boxes))
-                }
-                None => AABB::from_points(run),
-            };
-            boxes.resize(boxes.len().max(node + 1), whole);
-            boxes[node] = whole;
-            whole
-        }
-        let mut boxes = Vec::new();
-        bound(&vertices, 0, &mut boxes);
-        Self { vertices, boxes, polygon, hole }
+        Self { boxes: bounding_boxes(&vertices), vertices, polygon, hole }
     }
 
     /// Signed crossings of `run` by a ray going east from the point.
@@ -73,7 +59,23 @@ impl Ring {
     }
 }
 
-fn halves(run: &[Vertex]) -> Option<[&[Vertex]; 2]> {
+/// The bounding boxes of a whole ring, its halves, their halves and so on, as a binary heap.
+pub(super) fn bounding_boxes(ring: &[Vertex]) -> Vec<AABB<Vertex>> {
+    fn bound(run: &[Vertex], node: usize, boxes: &mut Vec<AABB<Vertex>>) -> AABB<Vertex> {
+        let whole = match halves(run) {
+            Some([a, b]) => bound(a, 2 * node + 1, boxes).merged(&bound(b, 2 * node + 2, boxes)),
+            None => AABB::from_points(run),
+        };
+        boxes.resize(boxes.len().max(node + 1), whole);
+        boxes[node] = whole;
+        whole
+    }
+    let mut boxes = Vec::new();
+    bound(ring, 0, &mut boxes);
+    boxes
+}
+
+pub(super) fn halves(run: &[Vertex]) -> Option<[&[Vertex]; 2]> {
     (run.len() > SHORT_RUN + 1).then(|| [&run[..=run.len() / 2], &run[run.len() / 2..]])
 }
 

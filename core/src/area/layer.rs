@@ -88,9 +88,10 @@ impl Layer {
         if known == Containment::Inside {
             return (0.0, 0.0, known);
         }
-        let edge = self.outline.distance(cap.centre);
+        let slack = cap.radius / 16.0;
+        let edge = self.outline.rough_distance(cap.centre, slack);
         // The margin allows for the error in each distance.
-        let margin = cap.radius + 1.0 + 1e-6 * edge;
+        let margin = cap.radius + slack + 1.0 + 1e-6 * edge;
         let inside = known == Containment::Unknown && self.encloses(cap.centre);
         let apart = known == Containment::Outside || edge > margin || self.interior.is_none();
         match (inside, apart) {

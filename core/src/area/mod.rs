@@ -1,5 +1,6 @@
 //! Where an alert is, and how far a place is from it.
 
+mod crossing;
 mod earth;
 mod evaluator;
 mod inset;

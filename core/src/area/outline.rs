@@ -19,6 +19,16 @@ const STRAIGHT: f64 = 0.25;
 const VERY_STRAIGHT: f64 = 0.002;
 const CLOSE: f64 = 1.0;
 
+/// How exactly a nearest point is looked for, in metres.
+#[derive(Clone, Copy)]
+struct Tolerance {
+    straight: f64,
+    /// A point that is no more than this much nearer need not be found.
+    slack: f64,
+}
+
+const USUAL: Tolerance = Tolerance { straight: STRAIGHT, slack: 0.0 };
+
 /// The most edge pieces that a batch is measured against directly. With more, each point searches
 /// the tree.
 const MAX_PIECES: usize = 400;
@@ -79,7 +89,8 @@ struct NearestPoint {
 
 impl NearestPoint {
     /// Whether anything within `width` of `line` may be nearer than this point, along the ground,
-    /// to some part of `cap`. This point must be the nearest one to the cap's centre.
+    /// to some part of `cap`. The nearer this point is to the cap's centre, the more it rules out.
+    #[inline]
     fn may_be_beaten_by(&self, cap: SphericalCap, line: &Segment, width: f64) -> bool {
         let margin = 2.0 * (cap.radius + earth::chord_bias(self.chord + cap.radius)) + 1e-3;
         let least = (line.offset(cap.centre).length() - width).max(0.0);
@@ -128,7 +139,7 @@ impl Outline {
         [&self.corners[first], &self.corners[first + 1]]
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&self, from: usize, to: usize) -> Strip {
         let (start, end) = (self.ends(from)[0], self.ends(to - 1)[1]);
         if to - from == 1 {
@@ -142,6 +153,12 @@ impl Outline {
         }
     }
 
+    /// Whether each of these edges begins where the one before it ends.
+    #[inline]
+    fn is_joined(&self, from: usize, to: usize) -> bool {
+        (self.edges[to - 1] - self.edges[from]) as usize == to - 1 - from
+    }
+
     fn root(&self) -> Strip {
         self.run(0, self.edges.len())
     }
@@ -150,24 +167,39 @@ impl Outline {
         self.edges.len()
     }
 
-    /// The two halves of a strip, or none if it is one straight piece or a trial has run out.
+    /// Whether a strip is measured as one straight piece, as every strip is once a trial has run out.
     #[inline]
-    fn halves(&self, strip: &Strip, straight: f64) -> Option<[Strip; 2]> {
+    fn is_a_piece(&self, strip: &Strip, straight: f64) -> bool {
+        !work::spend(1)
+            || strip.width <= straight
+                && match strip.content {
+                    // Many short edges in a line are one piece, as one long edge would be.
+                    StripContent::Run(from, to) => self.is_joined(from, to),
+                    StripContent::Curve(..) => true,
+                }
+    }
+
+    /// Calls `take` with the two halves of a strip. They are too large to be returned cheaply.
+    #[inline(always)]
+    fn with_halves<T>(&self, strip: &Strip, take: impl FnOnce(&Strip, &Strip) -> T) -> T {
         match strip.content {
-            _ if !work::spend(1) => None,
             StripContent::Run(from, to) => {
                 let middle = from.midpoint(to);
-                Some([self.run(from, middle), self.run(middle, to)])
+                take(&self.run(from, middle), &self.run(middle, to))
             }
-            StripContent::Curve(..) if strip.width <= straight => None,
             StripContent::Curve(from, to) => {
                 work::spend(2);
                 let middle = Corner::new([from[0].midpoint(to[0]), from[1].midpoint(to[1])]);
                 let from = Corner { xyz: strip.line.start, vertex: from };
                 let to = Corner { xyz: strip.line.end(), vertex: to };
-                Some([Strip::curve(from, middle), Strip::curve(middle, to)])
+                take(&Strip::curve(from, middle), &Strip::curve(middle, to))
             }
         }
+    }
+
+    /// The two halves of a strip, or none if it is one piece.
+    fn halves(&self, strip: &Strip) -> Option<[Strip; 2]> {
+        (!self.is_a_piece(strip, STRAIGHT)).then(|| self.with_halves(strip, |a, b| [*a, *b]))
     }
 
     /// A cap that holds every edge.
@@ -180,35 +212,46 @@ impl Outline {
         )
     }
 
-    fn nearest_point(&self, point: Xyz, straight: f64) -> NearestPoint {
+    fn nearest_point(&self, point: Xyz, tolerance: Tolerance) -> NearestPoint {
         let mut best = NearestPoint { at: point, chord: f64::INFINITY };
-        self.descend(&self.root(), point, straight, &mut best);
+        self.descend(&self.root(), &point, tolerance, &mut best);
         best
     }
 
-    fn descend(&self, strip: &Strip, point: Xyz, straight: f64, best: &mut NearestPoint) {
-        let Some(halves) = self.halves(strip, straight) else {
-            let offset = strip.line.offset(point);
+    fn descend(&self, strip: &Strip, point: &Xyz, tolerance: Tolerance, best: &mut NearestPoint) {
+        if self.is_a_piece(strip, tolerance.straight) {
+            let offset = strip.line.offset(*point);
             if offset.length() < best.chord {
-                *best = NearestPoint { at: point - offset, chord: offset.length() };
+                *best = NearestPoint { at: *point - offset, chord: offset.length() };
             }
             return;
-        };
-        let least = |half: &Strip| (half.line.offset(point).length() - half.width).max(0.0);
-        let least = [least(&halves[0]), least(&halves[1])];
-        let first = usize::from(least[1] < least[0]);
-        for half in [first, 1 - first] {
-            if least[half] < best.chord {
-                self.descend(&halves[half], point, straight, best);
+        }
+        self.with_halves(strip, |a, b| {
+            let least = |half: &Strip| (half.line.offset(*point).length() - half.width).max(0.0);
+            let (a, b) = ((least(a), a), (least(b), b));
+            let (first, second) = if b.0 < a.0 { (b, a) } else { (a, b) };
+            for (least, half) in [first, second] {
+                if least + tolerance.slack < best.chord {
+                    self.descend(half, point, tolerance, best);
+                }
             }
+        });
+    }
+
+    /// Like [`Self::distance`], but it may be up to `slack` too long, which is much quicker.
+    pub fn rough_distance(&self, point: Xyz, slack: f64) -> f64 {
+        // The geodesic grows a little faster than the chord.
+        match self.nearest_point(point, Tolerance { slack: slack * 0.99, ..USUAL }).chord {
+            chord if chord <= NEAR => earth::geodesic_from_chord(chord),
+            _ => self.distance(point),
         }
     }
 
     /// The geodesic from `point` to the nearest edge.
     pub fn distance(&self, point: Xyz) -> f64 {
-        let nearest_point = self.nearest_point(point, STRAIGHT);
+        let nearest_point = self.nearest_point(point, USUAL);
         if nearest_point.chord < CLOSE {
-            return self.nearest_point(point, VERY_STRAIGHT).chord;
+            return self.nearest_point(point, Tolerance { straight: VERY_STRAIGHT, ..USUAL }).chord;
         } else if nearest_point.chord <= NEAR {
             return earth::geodesic_from_chord(nearest_point.chord);
         }
@@ -255,7 +298,7 @@ impl Outline {
     /// so many that searching the tree for each point is quicker.
     fn pieces_near(&self, batch: &PointBatch) -> Option<Vec<Segment>> {
         let root = self.root();
-        if self.halves(&root, STRAIGHT).is_none() {
+        if self.is_a_piece(&root, STRAIGHT) {
             return Some(vec![root.line]);
         }
         let (cap, mut pieces) = (batch.cap(), Vec::new());
@@ -263,7 +306,7 @@ impl Outline {
         self.collect_candidates(
             &root,
             cap,
-            &self.nearest_point(cap.centre, STRAIGHT),
+            &self.nearest_point(cap.centre, Tolerance { slack: cap.radius / 200.0, ..USUAL }),
             limit,
             &mut pieces,
         );
@@ -281,12 +324,13 @@ impl Outline {
         if into.len() > limit || !nearest_point.may_be_beaten_by(cap, &strip.line, strip.width) {
             return;
         }
-        match self.halves(strip, STRAIGHT) {
-            Some(halves) => halves
-                .iter()
-                .for_each(|h| self.collect_candidates(h, cap, nearest_point, limit, into)),
-            None => into.push(strip.line),
+        if self.is_a_piece(strip, STRAIGHT) {
+            return into.push(strip.line);
         }
+        self.with_halves(strip, |a, b| {
+            self.collect_candidates(a, cap, nearest_point, limit, into);
+            self.collect_candidates(b, cap, nearest_point, limit, into);
+        });
     }
 
     /// The geodesic between the nearest points of two outlines; 0 if they meet.
@@ -308,7 +352,7 @@ impl Outline {
         [ours, theirs]: [&Strip; 2],
         best: &mut (f64, [Xyz; 2]),
     ) {
-        let (mine, yours) = (self.halves(ours, STRAIGHT), other.halves(theirs, STRAIGHT));
+        let (mine, yours) = (self.halves(ours), other.halves(theirs));
         let pairs = match (&mine, &yours) {
             (Some([a, b]), None) => [[a, theirs], [b, theirs]],
             (Some([a, b]), _) if ours.width >= theirs.width => [[a, theirs], [b, theirs]],

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use geo::{Coord, Line, LineIntersection, line_intersection::line_intersection};
-use rstar::{RTree, RTreeObject, primitives::GeomWithData};
-
+use super::crossing::crosses_itself;
 use crate::Invalid;
 
 /// Longitude, then latitude, in degrees.
@@ -163,26 +161,4 @@ fn is_a_line(ring: &[Vertex]) -> bool {
     let Some([ax, ay]) = ring.iter().find(|v| **v != [x, y]) else { return true };
     let (dx, dy) = (ax - x, ay - y);
     ring.iter().all(|[px, py]| (dx * (py - y) - dy * (px - x)).abs() <= 1e-11 * dx.hypot(dy))
-}
-
-/// The result only decides a warning, so the search stops early on a very tangled ring to avoid
-/// quadratic time.
-fn crosses_itself(ring: &[Vertex]) -> bool {
-    let edges: Vec<_> = (ring.windows(2).filter(|edge| edge[0] != edge[1]).enumerate())
-        .map(|(i, edge)| GeomWithData::new(rstar::primitives::Line::new(edge[0], edge[1]), i))
-        .collect();
-    let count = edges.len();
-    let tree = RTree::bulk_load(edges);
-    let line = |e: &rstar::primitives::Line<Vertex>| Line::new(Coord::from(e.from), e.to.into());
-    let mut pairs = (tree.iter())
-        .flat_map(|a| tree.locate_in_envelope_intersecting(a.envelope()).map(move |b| (a, b)))
-        .take(400 + 16 * count);
-    pairs.any(|(a, b)| {
-        let apart = b.data > a.data + 1 && b.data - a.data < count - 1;
-        apart
-            && matches!(
-                line_intersection(line(a.geom()), line(b.geom())),
-                Some(LineIntersection::SinglePoint { .. })
-            )
-    })
 }

@@ -3,6 +3,7 @@
 mod cost;
 mod except;
 mod filter;
+mod leaf;
 mod query;
 mod search;
 mod sort;
@@ -185,7 +186,7 @@ impl Audience {
     /// How many people are left out only by the query's `except` and `lifted`. It is final once the
     /// last batch has been read.
     pub fn excepted(&self) -> u64 {
-        self.search.excepted.iter().filter(|key| !self.told.contains(Key(*key))).count() as u64
+        self.search.excepted().iter().filter(|key| !self.told.contains(Key(*key))).count() as u64
     }
 
     /// The next members in order, or `None` at the end of the audience.
@@ -207,7 +208,7 @@ impl Audience {
         let goal = self.found.len() + self.round.max(self.found.len());
         self.round = (self.round * 2).min(LARGEST_ROUND);
         while self.found.len() < goal && self.search.frontier().is_some() {
-            self.search.advance(&mut self.found);
+            self.search.advance(goal - self.found.len(), &mut self.found);
         }
         let frontier = self.search.frontier().unwrap_or(Order(u128::MAX));
         let (mut due, mut kept) = (0, 0);

@@ -4,19 +4,27 @@
 //! Everyone already found who is nearer than the next patch can therefore be put in their final
 //! order.
 
-use std::{cmp::Ordering, collections::BinaryHeap, sync::Arc};
+use std::{cmp::Ordering, collections::BinaryHeap, sync::Arc, thread};
 
 use roaring::RoaringBitmap;
 
-use super::{Member, Order, Placed, Query, filter::AudienceFilter};
+use super::{
+    Member, Order, Placed, Query,
+    filter::AudienceFilter,
+    leaf::{LeafReader, Terms},
+};
 use crate::{
-    Basis, Key, Population, Tier,
-    area::{Measurements, PatchBounds, PointBatch, SphericalCap},
-    population::{Content, Entry, Node, SubscriptionKey},
+    Basis, Key, Population,
+    area::{PatchBounds, SphericalCap},
+    population::{Content, Entry, Node},
 };
 
 /// How many residents of one postal code are taken at a time.
 const RESIDENTS_AT_ONCE: usize = 1024;
+/// From this many places on, a second thread measures half of them.
+const WORTH_A_THREAD: usize = 8000;
+
+type Leaf = (Index, Arc<Node>, PatchBounds);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Index {
@@ -88,13 +96,9 @@ pub(super) struct Search {
     pub filter: AudienceFilter,
     /// Whether anyone can be found at more than one place.
     pub may_repeat: bool,
-    /// Those who would have been found at a place that is excepted.
-    pub excepted: RoaringBitmap,
-    /// Working space for one leaf: the entries that count, their points, and how far those are.
-    candidates: Vec<(Entry, Placed)>,
-    batch: PointBatch,
-    measurements: Measurements,
-    to_except: Measurements,
+    /// For this thread, and for a second one.
+    readers: [LeafReader; 2],
+    found_by_second: Vec<Member>,
     queue: BinaryHeap<Queued>,
     serial: usize,
 }
@@ -107,11 +111,8 @@ impl Search {
             people: people.clone(),
             query,
             may_repeat: false,
-            excepted: RoaringBitmap::new(),
-            candidates: Vec::new(),
-            batch: PointBatch::default(),
-            measurements: Measurements::default(),
-            to_except: Measurements::default(),
+            readers: Default::default(),
+            found_by_second: Vec::new(),
             queue: BinaryHeap::new(),
             serial: 0,
         };
@@ -135,11 +136,47 @@ impl Search {
         self.queue.peek().map(|next| next.order)
     }
 
-    /// Takes the next step, adding whoever it finds. One person may be found at several places.
-    pub fn advance(&mut self, found: &mut Vec<Member>) {
-        if let Some(next) = self.queue.pop() {
-            self.take(*next.step, found);
+    /// Takes the next steps, until it has looked at so many `places`, and adds whoever it finds. One
+    /// person may be found at several places.
+    pub fn advance(&mut self, places: usize, found: &mut Vec<Member>) {
+        let (goal, mut leaves, mut in_leaves) = (found.len() + places, Vec::new(), 0);
+        while found.len() + in_leaves < goal
+            && let Some(next) = self.queue.pop()
+        {
+            match *next.step {
+                Step::Patch(index, node, bounds)
+                    if index != Index::Localities && matches!(node.content, Content::Leaf(_)) =>
+                {
+                    in_leaves += node.count();
+                    leaves.push((index, node, bounds));
+                }
+                step => self.take(step, found),
+            }
         }
+        let Self { people, query, filter, readers: [first, second], found_by_second, .. } = self;
+        let terms = Terms { people, query, filter };
+        let read = |reader: &mut LeafReader, leaves: &[Leaf], found: &mut Vec<Member>| {
+            for (index, node, bounds) in leaves {
+                if let Content::Leaf(entries) = &node.content {
+                    reader.read(terms, (*index, entries), (node.cap(), bounds), found);
+                }
+            }
+        };
+        if in_leaves < WORTH_A_THREAD {
+            return read(first, &leaves, found);
+        }
+        // The halves are fixed, so that people who are equally near always come in the same order.
+        let (near, far) = leaves.split_at(leaves.len() / 2);
+        thread::scope(|scope| {
+            scope.spawn(|| read(second, far, found_by_second));
+            read(first, near, found);
+        });
+        found.append(found_by_second);
+    }
+
+    /// Those who would have been found at a place that is excepted.
+    pub fn excepted(&self) -> RoaringBitmap {
+        &self.readers[0].excepted | &self.readers[1].excepted
     }
 
     /// Hands over the steps that are waiting, for the caller to choose among.
@@ -226,68 +263,8 @@ impl Search {
             }
             return;
         }
-        self.select_candidates(index, entries, bounds.least == 0.0);
-        if self.candidates.is_empty() {
-            return;
-        }
-        let Self { query, filter, candidates, batch, measurements, to_except, excepted, .. } = self;
-        batch.fill(candidates.iter().map(|(entry, _)| entry.spot.xyz()));
-        query.evaluator.to_batch(bounds, batch, measurements);
-        if let Some(except) = &query.except {
-            except.measure(cap, batch, to_except);
-        }
-        let (reach, is_filtered) =
-            (query.reach().metres(), index == Index::Watched || !filter.is_empty());
-        let wanted = |entry: &Entry, tier| match index {
-            Index::Watched => tier <= SubscriptionKey::of(entry).lowest,
-            _ => filter.passes(Key(entry.owner), tier),
-        };
-        let measured = measurements.distances.iter().zip(&measurements.blocks);
-        for (n, ((entry, placed), (measured, block))) in candidates.iter().zip(measured).enumerate()
-        {
-            let Some(distance) = query.distance(entry, *placed, *measured) else { continue };
-            // Rounding must not put anyone ahead of members who have already been handed out.
-            let distance = if distance < bounds.least { bounds.least } else { distance };
-            if distance <= reach && (!is_filtered || wanted(entry, query.hazard.tier_at(distance)))
-            {
-                if to_except.distances.get(n) == Some(&0.0) || query.is_lifted(*block) {
-                    excepted.insert(entry.owner);
-                } else {
-                    found.push(Member::new(Key(entry.owner), distance, *block, *placed));
-                }
-            }
-        }
-    }
-
-    /// Picks out the entries that are worth measuring.
-    fn select_candidates(&mut self, index: Index, entries: &[Entry], may_be_inside: bool) {
-        let Self { people, query, filter, candidates, .. } = self;
-        candidates.clear();
-        if index == Index::Watched {
-            let wanted =
-                |e: &&Entry| filter.may_see(Key(e.owner)) && filter.matches(SubscriptionKey::of(e));
-            return candidates.extend(entries.iter().filter(wanted).map(|e| (*e, Placed::Watched)));
-        }
-        if index == Index::Homes {
-            candidates.extend(entries.iter().map(|home| (*home, Placed::Home)));
-            if query.hazard.basis == Basis::Current {
-                candidates.retain(|(home, _)| query.home_counts((home.tag, home.spread)));
-            }
-        } else {
-            let has_address = |fix: &Entry| {
-                index == Index::FixesWithHome
-                    || people.inhabited.root().is_some()
-                        && people.record(Key(fix.owner)).is_some_and(|r| people.has_address(r))
-            };
-            let fixes = entries
-                .iter()
-                .filter_map(|fix| Some((*fix, query.fix_counts(fix, || has_address(fix))?)));
-            candidates
-                .extend(fixes.filter(|(_, placed)| *placed != Placed::SeenInside || may_be_inside));
-        }
-        if !filter.is_empty() {
-            candidates.retain(|(entry, _)| filter.passes(Key(entry.owner), Tier::High));
-        }
+        let terms = Terms { people: &self.people, query: &self.query, filter: &self.filter };
+        self.readers[0].read(terms, (index, entries), (cap, bounds), found);
     }
 
     fn take_residents(&mut self, of: Residents, first: Member, found: &mut Vec<Member>) {
@@ -312,7 +289,7 @@ impl Search {
             .take(RESIDENTS_AT_ONCE)
             .filter(|key| self.filter.passes(*key, tier) && !displaced(key));
         if of.are_excepted {
-            self.excepted.extend(some.map(|key| key.0));
+            self.readers[0].excepted.extend(some.map(|key| key.0));
         } else {
             found.extend(some.map(|key| Member { key, ..first }));
         }

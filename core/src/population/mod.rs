@@ -40,6 +40,8 @@ pub struct Population {
     pub(crate) inhabited: Octree,
     pub(crate) interests: Interests,
     pub(crate) members: ScopeMembers,
+    /// The indexes of homes and positions are empty, and are yet to be built.
+    is_loading: bool,
 }
 
 /// A postal code, and the people who are placed by it because they have no home.
@@ -56,6 +58,34 @@ impl Locality {
 }
 
 impl Population {
+    /// An empty one that is about to be given everybody. It takes them much more quickly, because it
+    /// indexes their places only at [`finish_loading`](Self::finish_loading). Until then, each
+    /// audience has to build an index of its own.
+    pub fn loading() -> Self {
+        Self { is_loading: true, ..Self::default() }
+    }
+
+    /// Indexes all places at once, on several threads, if it is still [`loading`](Self::loading).
+    pub fn finish_loading(&mut self) {
+        if !mem::take(&mut self.is_loading) {
+            return;
+        }
+        let (mut homes, mut fixes) = (Vec::with_capacity(self.len), [Vec::new(), Vec::new()]);
+        for (key, record) in self.records.iter() {
+            homes.extend(record.home_entry(Key(key)));
+            fixes[usize::from(record.has_home())].extend(record.fix_entry(Key(key)));
+        }
+        self.homes = Octree::of(homes);
+        [self.fixes_without_home, self.fixes_with_home] = fixes.map(Octree::of);
+    }
+
+    /// A snapshot whose indexes are whole.
+    fn indexed(&self) -> Self {
+        let mut snapshot = self.clone();
+        snapshot.finish_loading();
+        snapshot
+    }
+
     /// Adds a subscriber, or replaces all that is known of their whereabouts.
     pub fn set(&mut self, key: Key, whereabouts: Whereabouts) {
         self.replace(key, Record::new(whereabouts));
@@ -124,13 +154,13 @@ impl Population {
     /// Everyone whom the query concerns, nearest first, as the population stands now.
     /// The work is done batch by batch, as the audience is read.
     pub fn audience(&self, query: &Query) -> Audience {
-        Audience::new(self.clone(), query.clone())
+        Audience::new(self.indexed(), query.clone())
     }
 
     /// Refuses a query whose areas are so intricate, where these people are, that its audience would
     /// take many times as long as any real one. It tries a sample, and so is always quick.
     pub fn check_cost(&self, query: &Query) -> Result<(), Invalid> {
-        query.check_cost(self)
+        query.check_cost(&self.indexed())
     }
 
     /// Whether one subscriber is in the query's audience, and why.
@@ -141,7 +171,7 @@ impl Population {
     /// Those who are not in the query's audience, but may be in its area, nearest first. They have
     /// no known place, or only a postal code's centre that is at most `radius` beyond the reach.
     pub fn unjudged(&self, query: &Query, radius: Distance) -> Vec<Member> {
-        query.unjudged(self, radius)
+        query.unjudged(&self.indexed(), radius)
     }
 
     /// How many homes, positions, postal codes and watched places there are.
@@ -163,15 +193,8 @@ impl Population {
     fn replace(&mut self, key: Key, new: Record) {
         let old = mem::replace(self.records.get_mut(key.0), new);
         self.len = self.len + usize::from(new.present) - usize::from(old.present);
-        self.homes.replace(old.home_entry(key), new.home_entry(key));
-        let (was, is) = (old.fix_entry(key), new.fix_entry(key));
-        for (index, home) in
-            [(&mut self.fixes_with_home, true), (&mut self.fixes_without_home, false)]
-        {
-            index.replace(
-                was.filter(|_| old.has_home() == home),
-                is.filter(|_| new.has_home() == home),
-            );
+        if !self.is_loading {
+            self.move_in_indexes(key, &old, &new);
         }
         match (old.present && !old.has_home(), new.present && !new.has_home()) {
             (false, true) => _ = Arc::make_mut(&mut self.without_home).insert(key.0),
@@ -190,6 +213,19 @@ impl Population {
                     Arc::make_mut(locality.residents.get_or_insert_default()).insert(key.0);
                 });
             }
+        }
+    }
+
+    fn move_in_indexes(&mut self, key: Key, old: &Record, new: &Record) {
+        self.homes.replace(old.home_entry(key), new.home_entry(key));
+        let (was, is) = (old.fix_entry(key), new.fix_entry(key));
+        for (index, home) in
+            [(&mut self.fixes_with_home, true), (&mut self.fixes_without_home, false)]
+        {
+            index.replace(
+                was.filter(|_| old.has_home() == home),
+                is.filter(|_| new.has_home() == home),
+            );
         }
     }
 

@@ -4,7 +4,7 @@
 //! special handling. A level at which all entries agree is skipped, and people at the same point
 //! are split by key. Neither the order of loading nor a crowd can therefore unbalance it.
 
-use std::{mem, sync::Arc};
+use std::{mem, sync::Arc, thread};
 
 use crate::area::{SphericalCap, Xyz};
 
@@ -12,6 +12,11 @@ use crate::area::{SphericalCap, Xyz};
 const LEAF: usize = 512;
 /// A branch that has shrunk to this many becomes a leaf again.
 const SPARSE: usize = LEAF / 4;
+
+/// Fewer entries than this are built on the thread that has them.
+const WORTH_A_THREAD: usize = 50_000;
+/// A build splits between threads this many times over, since its halves may differ much in size.
+const FORKS: u32 = 3;
 
 const STEPS_PER_METRE: f64 = 256.0;
 
@@ -105,12 +110,16 @@ impl Node {
     }
 
     fn extend_bounds(&mut self, entry: &Entry) {
-        for axis in 0..3 {
-            self.low.0[axis] = self.low.0[axis].min(entry.spot.0[axis]);
-            self.high.0[axis] = self.high.0[axis].max(entry.spot.0[axis]);
-        }
-        self.spread = self.spread.max(entry.spread);
+        self.cover(entry.spot, entry.spot, entry.spread);
         self.count += 1;
+    }
+
+    fn cover(&mut self, low: GridPoint, high: GridPoint, spread: f32) {
+        for axis in 0..3 {
+            self.low.0[axis] = self.low.0[axis].min(low.0[axis]);
+            self.high.0[axis] = self.high.0[axis].max(high.0[axis]);
+        }
+        self.spread = self.spread.max(spread);
     }
 
     /// A cap that holds every entry's spot.
@@ -147,6 +156,25 @@ impl Node {
         }
     }
 
+    /// The node for `entries`, which it reorders. The work may split between threads `forks` times over.
+    fn build(entries: &mut [Entry], forks: u32) -> Option<Arc<Self>> {
+        let sample = *entries.first()?;
+        let level = (entries.len() > LEAF)
+            .then(|| entries.iter().map(|entry| entry.first_difference(&sample)).min())
+            .flatten();
+        let Some(level) = level.filter(|level| *level < LEVELS) else {
+            return Some(Arc::new(Self::leaf(entries.to_vec())));
+        };
+        let count = entries.len();
+        let mut children: [Option<Arc<Node>>; 8] = Default::default();
+        build_children(entries, level, &mut children, forks);
+        let mut node = Self::leaf(Vec::new());
+        for child in children.iter().flatten() {
+            node.cover(child.low, child.high, child.spread);
+        }
+        Some(Arc::new(Self { count, content: Content::Branch { level, sample, children }, ..node }))
+    }
+
     fn collect(&self, into: &mut Vec<Entry>) {
         match &self.content {
             Content::Leaf(entries) => into.extend(entries),
@@ -161,6 +189,11 @@ impl Node {
 pub(crate) struct Octree(Option<Arc<Node>>);
 
 impl Octree {
+    /// Much quicker than putting them in one by one.
+    pub fn of(mut entries: Vec<Entry>) -> Self {
+        Self(Node::build(&mut entries, FORKS))
+    }
+
     pub fn root(&self) -> Option<&Arc<Node>> {
         self.0.as_ref()
     }
@@ -171,6 +204,36 @@ impl Octree {
             old.inspect(|entry| remove(&mut self.0, entry));
             new.inspect(|entry| insert(&mut self.0, entry));
         }
+    }
+}
+
+/// Fills `children`, which are all eight or those that share the higher bits of their digit at `level`.
+fn build_children(
+    entries: &mut [Entry],
+    level: u32,
+    children: &mut [Option<Arc<Node>>],
+    forks: u32,
+) {
+    if let [child] = children {
+        return *child = Node::build(entries, forks);
+    }
+    let (bit, mut lower) = (children.len() / 2, 0);
+    for index in 0..entries.len() {
+        // Swapping every time avoids an unpredictable branch.
+        let is_lower = entries[index].digit(level) & bit == 0;
+        entries.swap(lower, index);
+        lower += usize::from(is_lower);
+    }
+    let ((low, high), (low_children, high_children)) =
+        (entries.split_at_mut(lower), children.split_at_mut(bit));
+    if forks > 0 && low.len().min(high.len()) > WORTH_A_THREAD {
+        thread::scope(|scope| {
+            scope.spawn(|| build_children(low, level, low_children, forks - 1));
+            build_children(high, level, high_children, forks - 1);
+        });
+    } else {
+        build_children(low, level, low_children, forks);
+        build_children(high, level, high_children, forks);
     }
 }
 

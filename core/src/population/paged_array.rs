@@ -28,6 +28,18 @@ impl<T: Clone + Default> PagedArray<T> {
         Some(&directory[index / PAGE % DIRECTORY].as_ref()?[index % PAGE])
     }
 
+    /// Every value that may have been written, with its index.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        let directories = self.0.iter().enumerate();
+        let pages = directories.flat_map(|(number, directory)| {
+            (number * DIRECTORY..).zip(directory.iter().flat_map(|pages| pages.iter()))
+        });
+        pages.flat_map(|(number, page)| {
+            let values = page.iter().flat_map(|values| values.iter()).enumerate();
+            values.map(move |(slot, value)| ((number * PAGE + slot) as u32, value))
+        })
+    }
+
     pub fn get_mut(&mut self, index: u32) -> &mut T {
         let index = index as usize;
         let directories = Arc::make_mut(&mut self.0);

@@ -339,3 +339,90 @@ fn a_postal_area_is_as_near_as_its_nearest_part() {
         }
     }
 }
+
+/// A ring with a vertex every few metres: smooth, or with every vertex out by up to `jitter_m`.
+fn dense_ring(rng: &mut Rng, centre: Point, jitter_m: f64) -> Shape {
+    let vertex = |n: u32| {
+        let bearing = f64::from(n) * 360.0 / 1500.0;
+        let out = 900.0 + 250.0 * (5.0 * bearing.to_radians()).sin() + jitter_m * rng.f64();
+        let at = travel(centre, bearing, out);
+        [at.lon(), at.lat()]
+    };
+    polygon(&[&Vec::from_iter((0..1500).map(vertex))])
+}
+
+#[test]
+fn outlines_with_many_short_edges_equal_brute_force() {
+    for seed in seeds(3) {
+        let rng = &mut Rng::with_seed(seed);
+        let centre = point(between(rng, -70.0, 70.0), between(rng, -170.0, 170.0));
+        let shape = dense_ring(rng, centre, [0.0, 0.4, 8.0][seed as usize % 3]);
+        let mut case = Case::new(rng, seed, vec![vec![shape]]);
+        case.reach = Reach::Everyone;
+        for _ in 0..30 {
+            let within = scale(rng, 1000.0, 6000.0);
+            case.live_at(around(rng, centre, within));
+        }
+        case.crowd = (0..4000).map(|_| around(rng, centre, 8000.0)).collect();
+        case.check(rng, seed);
+    }
+}
+
+#[test]
+fn a_ring_is_said_to_cross_itself_when_two_of_its_edges_do() {
+    let mut crossed = 0;
+    for seed in seeds(200) {
+        let rng = &mut Rng::with_seed(seed);
+        let Shape::Polygon(star) = star(rng, point(10.0, 10.0), 1.0) else { unreachable!() };
+        let mut ring = star.rings()[0].clone();
+        let moved = rng.usize(1..ring.len() - 1);
+        ring[moved] = ring[moved].map(|degrees| degrees + between(rng, -1.0, 1.0));
+        let edges = Vec::from_iter(ring.windows(2).map(|ends| geo::Line::new(ends[0], ends[1])));
+        let expected = (0..edges.len()).any(|a| {
+            let later = &edges[(a + 2).min(edges.len())..edges.len() - usize::from(a == 0)];
+            later.iter().any(|b| geo::Intersects::intersects(&edges[a], b))
+        });
+        let mut warnings = Vec::new();
+        Polygon::new(vec![ring], &mut warnings).unwrap();
+        assert_eq!(warnings.concat().contains("crosses itself"), expected, "seed {seed}");
+        crossed += usize::from(expected);
+    }
+    assert!(crossed >= 40, "only {crossed} crossed themselves");
+}
+
+/// It is large enough to be built, and then searched, on several threads.
+#[test]
+fn a_population_that_is_loaded_at_once_is_the_same_and_can_change() {
+    let (rng, centre) = (&mut Rng::with_seed(1), point(0.0, 0.0));
+    let near = |rng: &mut Rng| point(between(rng, -0.3, 0.3), between(rng, -0.3, 0.3));
+    let someone = |rng: &mut Rng| {
+        let home = match rng.u8(..20) {
+            0 => None,
+            1 => Some(centre),
+            _ => Some(near(rng)),
+        };
+        let fix = (rng.u8(..10) == 0).then(|| Fix::new(near(rng), now(), None));
+        Whereabouts::new(home, None, fix)
+    };
+    let mut both = [Population::default(), Population::loading()];
+    for key in 0..115_000 {
+        let who = someone(rng);
+        both.iter_mut().for_each(|population| population.set(Key(3 * key), who));
+    }
+    both[1].finish_loading();
+    for key in (0..115_000).step_by(23) {
+        let who = someone(rng);
+        both.iter_mut().for_each(|population| match key % 2 {
+            0 => population.remove(Key(3 * key)),
+            _ => population.set(Key(3 * key), who),
+        });
+    }
+    let areas = vec![area(&[Shape::Point(point(0.1, 0.1))])];
+    let query = Query::new(areas, &hazard("fire"), Some(Reach::Everyone), now());
+    let [one_by_one, at_once] = both.map(|population| {
+        let told = drain(population.audience(&query), 20_000);
+        assert_eq!(told.len(), population.len());
+        BTreeMap::from_iter(told.into_iter().map(|(tier, it)| (it.key, (tier, it.distance_m))))
+    });
+    assert!(one_by_one == at_once);
+}

@@ -171,11 +171,15 @@ impl Mirror {
     }
 }
 
+/// To read everything, `contents` must be new and not yet in use.
 async fn refresh(
     contents: &RwLock<Contents>,
     db: &mut PgConnection,
     changes: &Changes,
 ) -> Result<()> {
+    if let Changes::Everything = changes {
+        contents.write().population = Population::loading();
+    }
     SUBSCRIBERS.refresh(contents, db, changes).await?;
     look_up_places(contents, db, changes).await?;
     POSITIONS.refresh(contents, db, changes).await?;
@@ -184,6 +188,15 @@ async fn refresh(
         && let Some(scopes) = db::with_timeout(scopes::read(db)).await?
     {
         contents.write().scopes = Arc::new(scopes);
+    }
+    if let Changes::Everything = changes {
+        let mut population = std::mem::take(&mut contents.write().population);
+        let indexing = tokio::task::spawn_blocking(move || {
+            population.finish_loading();
+            population
+        });
+        let population = indexing.await?;
+        contents.write().population = population;
     }
     Ok(())
 }
