@@ -122,7 +122,16 @@ impl Dispatcher {
     }
 
     pub async fn post(&self, path: &str, body: impl Into<reqwest::Body>) -> Result<Value> {
-        self.call(self.http.post(format!("{}{path}", self.url)).body(body)).await
+        self.request(reqwest::Method::POST, path, body).await
+    }
+
+    pub async fn request(
+        &self,
+        method: reqwest::Method,
+        path: &str,
+        body: impl Into<reqwest::Body>,
+    ) -> Result<Value> {
+        self.call(self.http.request(method, format!("{}{path}", self.url)).body(body)).await
     }
 
     /// Makes a token as `POST /v1/tokens` describes, and returns its secret.

@@ -18,10 +18,11 @@ use crate::lab::residents::{self, MILE_M};
 const FILTERS: usize = 10_000;
 
 pub fn population(homes: &[Point]) -> Population {
-    let mut population = Population::default();
+    let mut population = Population::loading();
     for (key, home) in (0..).zip(homes) {
         population.set(Key(key), Whereabouts::new(Some(*home), None, None));
     }
+    population.finish_loading();
     population
 }
 
@@ -53,7 +54,8 @@ fn ragged_ring() -> Vec<[f64; 2]> {
     (0..=1000).map(vertex).collect()
 }
 
-pub(super) async fn compare_with_postgis(run: &ScaleRun<'_>) -> Result<()> {
+/// Gives PostGIS's milliseconds for listing everyone by their distance from a point.
+pub(super) async fn compare_with_postgis(run: &ScaleRun<'_>) -> Result<f64> {
     let mut db = run.lab.database(MAIN).await?;
     load_postgis(&mut db)
         .await
@@ -87,6 +89,7 @@ pub(super) async fn compare_with_postgis(run: &ScaleRun<'_>) -> Result<()> {
     .map(|filter| ordered(format!("POLYGON(({}))", corners.join(",")), &filter));
 
     let within = Reach::Within(Distance::from_metres(reach_m));
+    let mut for_a_point_ms = None;
     for (what, shape, reach, queries, target) in [
         ("audience of a point", Shape::Point(centre), Reach::Everyone, point_queries, 40.0),
         ("audience of a polygon", polygon, within, polygon_queries.into(), 50.0),
@@ -109,9 +112,10 @@ pub(super) async fn compare_with_postgis(run: &ScaleRun<'_>) -> Result<()> {
         let ms = median(rounds.iter().map(|(_, ms)| *ms));
         let figure = run.findings.add(format!("{what}, {size} people"), ms, "ms");
         figure.beside("PostGIS", best_ms).times_as_fast(target);
+        for_a_point_ms.get_or_insert(best_ms);
     }
     sqlx::query("DROP TABLE homes").execute(&mut db).await?;
-    Ok(())
+    for_a_point_ms.context("PostGIS was not timed")
 }
 
 /// Gives everyone one of the filters. An alert that matches them all is the most costly, since its

@@ -7,13 +7,16 @@ use hailer_adapters::Subscription;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
+use sqlx::PgConnection;
 
 use super::bare::{self, CapturedMessage};
-use super::{ScaleRun, median};
+use super::{ScaleRun, median, seconds};
 use crate::lab::{BrokerSetup, Dispatcher, Mode, Progress, residents, with_timeout};
 
 /// How many messages are sent one at a time, which is too slow to do with all.
 const ONE_BY_ONE: usize = 2000;
+/// How many commits and batches are timed one at a time.
+const FEW: usize = 20;
 
 impl ScaleRun<'_> {
     pub fn setups(&self, mode: Mode) -> impl Iterator<Item = &BrokerSetup> {
@@ -142,9 +145,32 @@ async fn compare_with_bare(
     Ok((ours, median(theirs)))
 }
 
-pub(super) async fn batch(run: &ScaleRun<'_>, dispatcher: &Dispatcher) -> Result<()> {
+/// The least that a stored alert's first confirmation could take, in milliseconds: one commit to
+/// accept it, one to release its first message, and the broker's answer to the bare client.
+async fn least_ms(
+    db: &mut PgConnection,
+    setup: &BrokerSetup,
+    messages: &[CapturedMessage],
+) -> Result<f64> {
+    let mut commits = Vec::new();
+    for _ in 0..FEW {
+        let insert = sqlx::query("INSERT INTO commits DEFAULT VALUES").execute(&mut *db);
+        commits.push(seconds(async { Ok(insert.await?) }).await?);
+    }
+    let few = &messages[..messages.len().min(FEW)];
+    let confirmation_s = bare::send(setup, few, 1).await? / few.len() as f64;
+    Ok((2.0 * median(commits) + confirmation_s) * 1e3)
+}
+
+pub(super) async fn batch(
+    run: &ScaleRun<'_>,
+    dispatcher: &Dispatcher,
+    postgis_ms: Option<f64>,
+) -> Result<()> {
     let small = run.lab.dispatcher("small").await?;
-    residents::register(&mut run.lab.database("small").await?, &run.homes[..1000]).await?;
+    let mut db = run.lab.database("small").await?;
+    residents::register(&mut db, &run.homes[..1000]).await?;
+    sqlx::query("CREATE TABLE commits (at timestamptz DEFAULT now())").execute(&mut db).await?;
     let everyone = json!({});
     for setup in run.setups(Mode::Batch) {
         let messages = capture(dispatcher, setup, &everyone).await?;
@@ -155,9 +181,16 @@ pub(super) async fn batch(run: &ScaleRun<'_>, dispatcher: &Dispatcher) -> Result
             for _ in 0..=3 * run.rounds {
                 times.push(confirmed(&small, setup, &everyone).await?.first_ms);
             }
-            Ok(median(times.into_iter().skip(1)))
+            Ok((median(times.into_iter().skip(1)), least_ms(&mut db, setup, &messages).await?))
         });
-        let (few_ms, first_ms) = (few.await?, median(ours.iter().map(|sent| sent.first_ms)));
+        let ((few_ms, least_ms), first_ms) =
+            (few.await?, median(ours.iter().map(|it| it.first_ms)));
+        let among_few = run.findings.add(
+            format!("{}: first confirmation among 1,000", setup.name),
+            few_ms,
+            "ms",
+        );
+        among_few.beside("two commits and a confirmation", least_ms).at_most_times(2.0);
         let first =
             || run.findings.add(format!("{}: first confirmation", setup.name), first_ms, "ms");
         first().at_most(50.0);
@@ -167,6 +200,11 @@ pub(super) async fn batch(run: &ScaleRun<'_>, dispatcher: &Dispatcher) -> Result
         let what = format!("{}: batch, {} confirmed", setup.name, ours[0].confirmed);
         run.findings.add(&what, all_s, "s").beside("bare client", bare_s).at_most_more(0.3);
         run.findings.add(what, all_s, "s").at_most(1.0);
+        if let Some(postgis_ms) = postgis_ms {
+            let what = format!("{}: added to the bare client", setup.name);
+            let added = run.findings.add(what, (all_s - bare_s) * 1e3, "ms");
+            added.beside("PostGIS", postgis_ms).at_most_times(0.125);
+        }
     }
     small.stop().await
 }

@@ -57,7 +57,10 @@ impl Finding {
 
 /// Formats a value to about three significant digits.
 fn short(value: f64) -> String {
-    table::figure(value, [100.0, 10.0].into_iter().filter(|limit| value.abs() < *limit).count())
+    table::figure(
+        value,
+        [100.0, 10.0, 1.0].into_iter().filter(|limit| value.abs() < *limit).count(),
+    )
 }
 
 impl Figure<'_> {

@@ -6,6 +6,7 @@
 mod audience;
 mod bare;
 mod delivery;
+mod emergency;
 mod findings;
 mod load;
 mod receipts;
@@ -29,10 +30,15 @@ enum Part {
     Filters,
     /// Importing the roster, beside COPY
     Import,
-    /// The first confirmation, and all in batches, beside the bare client
+    /// The first confirmation, and all in batches, beside the bare client; after `audience`, also
+    /// beside PostGIS
     Batch,
     /// A message for each, beside the bare client and one at a time
     Each,
+    /// The 20th and 50th update and the cancel after them, beside a plain alert
+    Updates,
+    /// Many zones and a long outline, beside a plain alert
+    Areas,
     /// A template and signatures, beside the default shape
     Shapes,
     /// An urgent alert behind a bulk one, beside an idle system
@@ -114,8 +120,9 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
     }
     loader.stop().await?;
     registry::vacuum(lab, MAIN).await?;
+    let mut postgis_ms = None;
     if wanted(Part::Audience) {
-        audience::compare_with_postgis(run).await?;
+        postgis_ms = Some(audience::compare_with_postgis(run).await?);
     }
     if wanted(Part::Filters) {
         audience::with_filters(run)?;
@@ -123,7 +130,7 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
 
     let dispatcher = lab.dispatcher(MAIN).await?;
     if wanted(Part::Batch) {
-        delivery::batch(run, &dispatcher).await?;
+        delivery::batch(run, &dispatcher, postgis_ms).await?;
     }
     if wanted(Part::Each) {
         delivery::each(run, &dispatcher).await?;
@@ -134,6 +141,12 @@ async fn measure(run: &ScaleRun<'_>, wanted: impl Fn(Part) -> bool) -> Result<()
     run.findings.add("start to ready", dispatcher.start_s, "s").at_most(5.0);
     run.findings.add("peak memory", dispatcher.peak_memory_mb(), "MB").at_most(300.0);
     dispatcher.stop().await?;
+    if wanted(Part::Updates) {
+        emergency::updates(run).await?;
+    }
+    if wanted(Part::Areas) {
+        emergency::areas(run).await?;
+    }
     if wanted(Part::Shapes) {
         shapes::measure(run).await?;
     }

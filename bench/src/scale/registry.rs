@@ -161,11 +161,13 @@ pub(super) async fn growth(run: &ScaleRun<'_>) -> Result<()> {
     };
     let (small, large) = (measure(MAIN).await?, measure("large").await?);
     let batch = format!("batch on {}", setup.name);
-    for (n, (what, unit)) in
-        [("start", "s"), (&batch, "s"), ("peak memory", "MB")].into_iter().enumerate()
+    for (n, (what, unit, target)) in
+        [("start", "s", 8.0), (&batch, "s", 12.0), ("peak memory", "MB", 12.0)]
+            .into_iter()
+            .enumerate()
     {
         let figure = run.findings.add(format!("{people} subscribers: {what}"), large[n], unit);
-        figure.beside("a tenth", small[n]).at_most_times(12.0);
+        figure.beside("a tenth", small[n]).at_most_times(target);
     }
     Ok(())
 }

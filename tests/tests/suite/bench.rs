@@ -189,7 +189,9 @@ async fn the_comparison_kills_only_a_broker_that_it_started() {
 fn count_findings(folder: &Path, what: &str) -> usize {
     let results: Value = serde_json::from_str(&read(folder, "scale.json")).unwrap();
     let findings = results["findings"].as_array().unwrap();
-    assert!(findings.iter().all(|finding| finding["hailer"].as_f64() > Some(0.0)));
+    // What Hailer adds is the difference of two times, which may come out either way.
+    let least = |finding: &Value| if finding["beside"][0] == "PostGIS" { f64::MIN } else { 0.0 };
+    assert!(findings.iter().all(|finding| finding["hailer"].as_f64() > Some(least(finding))));
     findings.iter().filter(|finding| finding["what"].as_str().unwrap().contains(what)).count()
 }
 
@@ -220,6 +222,8 @@ async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
         ("audience of a point, 1000 people", 1),
         ("of 1000 filters met", 2),
         ("batch, 1000 confirmed", 10),
+        ("added to the bare client", 5),
+        ("among 1,000", 5),
         ("each, 100 confirmed", 10),
         ("with a template", 5),
         ("signed", 10),
@@ -232,6 +236,25 @@ async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
         ("1000 counted", 2),
         ("peak memory, with receipts", 1),
         ("failover of everyone", 1),
+    ] {
+        assert_eq!(count_findings(folder.path(), what), count, "{what}");
+    }
+    assert_eq!(tables_in(&database).await, 0);
+}
+
+/// It fails by itself if any version, or any of the areas, leaves anyone out.
+#[tokio::test]
+async fn the_benchmark_goes_through_a_long_emergency() {
+    let (folder, database) = (tempfile::tempdir().unwrap(), Database::create().await);
+    let arguments = ["scale", "--subscribers", "1000", "--only", "updates,areas"];
+    bench(folder.path(), Some(&config(&database, &[Kind::Nats])), &arguments).await.ok();
+    for (what, count) in [
+        ("update 20", 4),
+        ("update 50", 4),
+        ("the cancel after them", 4),
+        ("Postgres grows", 2),
+        ("zones", 4),
+        ("an outline", 2),
     ] {
         assert_eq!(count_findings(folder.path(), what), count, "{what}");
     }
