@@ -36,6 +36,7 @@ impl Outline {
     /// It opens only those parts of the index that lie across the edge of a cell.
     pub fn of(people: &Population) -> Self {
         let mut census = Census::default();
+        let people = &people.indexed();
         census.add_tree(&people.homes, 1);
         census.add_tree(&people.fixes_without_home, 1);
         // These are second places of people who are counted already.

@@ -80,7 +80,7 @@ impl Population {
     }
 
     /// A snapshot whose indexes are whole.
-    fn indexed(&self) -> Self {
+    pub(crate) fn indexed(&self) -> Self {
         let mut snapshot = self.clone();
         snapshot.finish_loading();
         snapshot

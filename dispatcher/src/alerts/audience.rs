@@ -10,13 +10,14 @@ use super::routing::{Route, Router};
 use super::tally::{Tally, TextCounter, UnjudgedBecause};
 use super::texts::TextChooser;
 use crate::delivery::chunk::{Reason, Recipient};
+use crate::delivery::chunking::FIRST_CHUNK;
 use crate::delivery::runs::NO_BROKER;
 use crate::delivery::{Class, Rank, RunKind};
 use crate::registry::Mirror;
+use crate::registry::directory::Profile;
 
-/// The first slice is small, so that it leaves at once. Later ones grow to the largest.
-pub(super) const FIRST_SLICE: usize = 1000;
-pub(super) const MAX_SLICE: usize = 64_000;
+/// The first slice is one small chunk. Later ones grow to this, which fits the processor's cache.
+pub(super) const MAX_SLICE: usize = 16_000;
 
 /// Some people of one run, in order.
 pub(super) struct Share {
@@ -68,7 +69,7 @@ impl AudienceStream {
             left_out: Vec::new(),
             chooser: checked.texts.chooser(&checked.located),
             ranks: checked.texts.iter().map(|text| text.rank()).collect(),
-            size: FIRST_SLICE,
+            size: FIRST_CHUNK,
             tally,
         }
     }
@@ -112,27 +113,27 @@ impl AudienceStream {
         (self.tally.unjudged, self.tally.unjudged_because) = (self.left_out.len() as u64, because);
     }
 
-    /// Calls `take` with each member who is still a subscriber, as a recipient, and with which of the
-    /// alert's brokers can reach them. It returns whether any does; those stay in `batch`.
+    /// Calls `take` with each member who is still a subscriber and their place in `batch`, with them as
+    /// a recipient, and with which of the alert's brokers can reach them. It returns whether any does; those stay
+    /// in `batch`.
     #[inline]
     pub fn address(
         &mut self,
         batch: &mut Batch,
-        mut take: impl FnMut(&Member, Recipient, &Route, &mut Tally) -> bool,
+        mut take: impl FnMut((usize, &Member), Recipient, (Profile, &Route)) -> bool,
     ) {
         let (directory, brokers) = (&self.mirror.read().directory, &self.checked.brokers);
         let mut router = Router::new(&self.checked.outlets, brokers, directory);
         let mut counter = TextCounter::default();
         self.chooser.forget();
-        // In a loop of their own, so that many reads from memory are under way at once.
-        let profiles: Vec<_> = batch.members.iter().map(|it| directory.profile(it.key)).collect();
-        let mut profiles = profiles.into_iter();
+        let keys = Vec::from_iter(batch.members.iter().map(|member| member.key));
+        let mut profiles = directory.profiles(&keys).enumerate();
         batch.members.retain(|member| {
-            let Some(profile) = profiles.next().flatten() else { return false };
+            let Some((index, Some(profile))) = profiles.next() else { return false };
             let (text, missing) =
                 self.chooser.choose(member.block, profile.language, &directory.languages);
             let recipient = Recipient { key: member.key, text, reason: Reason::of(member) };
-            let applies = take(member, recipient, router.route(profile), &mut self.tally);
+            let applies = take((index, member), recipient, (profile, router.route(profile)));
             match applies {
                 true => counter.add(text, missing),
                 false => self.tally.audience.unreachable += 1,
@@ -147,17 +148,20 @@ impl AudienceStream {
         let (tier, checked) = (batch.tier, self.checked.clone());
         let mut by_broker: Vec<Vec<Recipient>> =
             checked.brokers.iter().map(|_| Vec::with_capacity(batch.members.len())).collect();
-        let mut unreachable = Vec::new();
-        self.address(batch, |member, recipient, route, tally| {
+        let (mut unreachable, mut unlocated) = (Vec::new(), 0);
+        self.address(batch, |(_, member), recipient, (_, route)| {
             if route.first().next().is_none() {
                 unreachable.push(recipient);
                 return false;
             }
             route.first().for_each(|broker| by_broker[broker].push(recipient));
-            tally.audience.add(tier, Some(member.placed));
+            unlocated += u64::from(member.placed == Placed::Unlocated);
             true
         });
-        self.tally.changes.new += batch.members.len() as u64;
+        let told = batch.members.len() as u64;
+        *self.tally.audience.of(tier) += told - unlocated;
+        self.tally.audience.unlocated += unlocated;
+        self.tally.changes.new += told;
         let by_broker = checked.brokers.iter().zip(by_broker);
         let sent =
             by_broker.flat_map(|(broker, all)| self.by_severity(broker, (Class::New, tier), all));

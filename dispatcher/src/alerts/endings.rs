@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cancel::CancelReason;
-use super::history::TextId;
 use super::others::Beside;
 use super::phrases::{Phrase, Phrases};
+use super::text_index::TextId;
 use super::texts::MessageText;
 use crate::delivery::wording::{LateWords, Overtaken};
 
@@ -40,7 +40,7 @@ impl CancelPlan {
 }
 
 /// Why someone is told that an alert has ended for them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {
     /// An update has left them out.
     NoLongerApplies,

@@ -134,10 +134,11 @@ impl Followed {
         let mut told = KeyMap::default();
         if version.lacks_the_untold() {
             let following = PlanOptions { only_adds: true, ..PlanOptions::default() };
-            let history = History::read(alerts, &version.alert, version.number, &following).await?;
-            for key in &history.people {
-                *told.slot(*key) =
-                    history.planned.get(*key).map(|it| (it.tier, history.texts[it.text].rank));
+            let history =
+                History::read(alerts, (&version.alert, version.number), &following, &[]).await?;
+            for key in history.people.iter().map(Key) {
+                let planned = history.cohorts.past_of(key).planned;
+                *told.slot(key) = planned.map(|it| (it.tier, history.texts[it.text].rank));
             }
         }
         let (checked, since) = (Arc::new(checked), Instant::now());

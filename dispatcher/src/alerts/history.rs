@@ -1,152 +1,88 @@
-//! What each person last heard of an alert, and what its last version meant them to hear.
+//! Reading what each person last heard of an alert, and what its last version meant them to hear.
 //!
-//! Nothing is stored for this. It is read from the runs of earlier versions, the newest first.
+//! Nothing is stored for this. It comes from the people of earlier versions' runs, as sets, the
+//! newest first. An older run is looked at only for those whose past it can still add to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use hailer_core::{Key, Tier};
-use hailer_formats::alert::Severity;
 use roaring::RoaringBitmap;
 use serde_json::{Map, Value};
+use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::Alerts;
-use super::key_map::KeyMap;
+use super::past::{Cohorts, Planned, add_older_message};
 use super::sorting::PlanOptions;
-use super::texts::{MessageText, Texts};
-use crate::delivery::chunk::{Chunk, Reason};
-use crate::delivery::runs::{self, NO_BROKER, Outcomes, RunStatus};
-use crate::delivery::{Class, FinalOutcome, Rank, receipts};
+use super::text_index::{TextId, TextIndex};
+use super::texts::Texts;
+use crate::delivery::chunk::Reason;
+use crate::delivery::receipts::Receipts;
+use crate::delivery::run_people::{self, RunPeople};
+use crate::delivery::runs::{self, NO_BROKER, RunStatus};
+use crate::delivery::{Class, FinalOutcome, Rank, receipts, sets, shared_chunks};
 use crate::platform::problem::Result;
-
-/// A text of any version, by its place in [`TextIndex`].
-pub(super) type TextId = u32;
-
-pub(super) struct IndexedText {
-    pub text: MessageText,
-    pub rank: Rank,
-    /// Equal for two texts that tell a reader the same.
-    pub meaning: u32,
-}
-
-/// Numbers the texts of several versions, so that people's can be compared cheaply.
-#[derive(Default)]
-pub(super) struct TextIndex {
-    texts: Vec<IndexedText>,
-    meanings: HashMap<(MessageText, [Option<Value>; 2]), u32>,
-}
-
-impl TextIndex {
-    /// Adds the texts of a version with these `fields`, and returns the id of the first.
-    pub fn add(&mut self, texts: &Texts, fields: &Map<String, Value>) -> TextId {
-        let first = self.texts.len() as TextId;
-        // A version of format 1 has its severity only among its attributes.
-        let stated = fields.get("attributes").and_then(|all| all.get("severity")?.as_str());
-        for mut text in texts.iter().cloned() {
-            text.severity = text
-                .severity
-                .or(stated.and_then(Severity::from_word).filter(|_| text.is_warning()));
-            let words = MessageText { language: String::new(), block: None, ..text.clone() };
-            let facts = ["hazard", "starts"].map(|name| fields.get(name).cloned());
-            let next = self.meanings.len() as u32;
-            let meaning = *self.meanings.entry((words, facts)).or_insert(next);
-            self.texts.push(IndexedText { rank: text.rank(), text, meaning });
-        }
-        first
-    }
-
-    /// Those from `first` on.
-    pub fn from(&self, first: TextId) -> &[IndexedText] {
-        &self.texts[first as usize..]
-    }
-}
-
-impl std::ops::Index<TextId> for TextIndex {
-    type Output = IndexedText;
-
-    fn index(&self, id: TextId) -> &IndexedText {
-        &self.texts[id as usize]
-    }
-}
-
-/// What the version before meant one person to hear, whether or not it has been sent.
-#[derive(Clone, Copy)]
-pub(super) struct Planned {
-    pub text: TextId,
-    pub tier: Tier,
-    /// False if it was only stored for their inbox.
-    pub is_for_sending: bool,
-}
-
-/// What may have reached one person on one broker.
-#[derive(Clone, Copy)]
-pub(super) struct Heard {
-    /// The last message that was released to them, with its tier and version.
-    pub text: TextId,
-    pub tier: Tier,
-    pub version: i32,
-    /// The last warning that was. Endings are only ever sent to those who have one.
-    pub warning: TextId,
-    /// The broker has given its final answer about that last message.
-    pub is_answered: bool,
-    /// It has done so about some warning since their last ending, so they have had their turn.
-    pub had_turn: bool,
-    /// Some message was neither turned away by the broker nor reported as failed.
-    may_have_arrived: bool,
-    /// A message to them has been confirmed. The rest speaks of all messages from that one on.
-    is_confirmed: bool,
-    all_say_the_same: bool,
-    all_as_urgent: bool,
-}
-
-impl Heard {
-    /// Whichever message reached them last, it said what the last one says.
-    pub fn is_certain(self) -> bool {
-        self.is_confirmed && self.all_say_the_same
-    }
-
-    /// Whether the broker may have, or may still, deliver other words than those with this `meaning`.
-    pub fn may_contradict(self, meaning: u32, texts: &TextIndex) -> bool {
-        self.may_have_arrived && !(self.all_say_the_same && texts[self.text].meaning == meaning)
-    }
-
-    /// Whichever message reached them last, it was as near and as severe as the last one.
-    pub fn is_certain_of_urgency(self) -> bool {
-        self.is_confirmed && self.all_as_urgent
-    }
-}
 
 #[derive(Default)]
 pub(super) struct History {
     pub texts: TextIndex,
-    pub planned: KeyMap<Planned>,
-    /// By broker.
-    pub heard: BTreeMap<String, KeyMap<Heard>>,
-    /// All who are in either, in the order of the newest version that has them.
-    pub people: Vec<Key>,
-    is_listed: KeyMap<()>,
+    pub cohorts: Cohorts,
+    /// Those that it was asked to list first, and then any other that the alert has used.
+    pub brokers: Vec<String>,
+    /// All who have a past.
+    pub people: RoaringBitmap,
+    /// The runs that the last plan comes from, with their people. These give people their order.
+    pub last_runs: Vec<(RunStatus, Arc<RoaringBitmap>)>,
+    /// By the broker's place.
+    known: HashMap<usize, Known>,
+}
+
+/// Once someone has both on a broker, older messages there change nothing for them.
+#[derive(Default)]
+struct Known {
+    confirmed: RoaringBitmap,
+    warned: RoaringBitmap,
 }
 
 #[derive(sqlx::FromRow)]
 struct PastVersion {
     key: i64,
     number: i32,
-    texts: Json<Texts>,
-    fields: Json<Map<String, Value>>,
     is_format_1: bool,
     cancels: bool,
     /// Its runs hold everyone whom the alert applied to.
     is_whole: bool,
 }
 
-/// One run, read as far as it is needed.
+/// One run, with those of its people who matter.
 struct PastRun {
     run: RunStatus,
-    chunks: Vec<(u32, Chunk)>,
-    /// `None` if all who were released are confirmed.
-    outcomes: Option<Outcomes>,
+    people: Arc<RunPeople>,
+    /// Those for whom it is a part of the last plan.
+    planned: RoaringBitmap,
+    /// Those who may have been sent to, and whose past that can add to.
+    sent: RoaringBitmap,
     /// Those whose message the gateway could not deliver.
     failed: RoaringBitmap,
+}
+
+/// Finds older runs that need no reading, since they have the very people of a newer one.
+#[derive(Default)]
+struct Repeats {
+    /// By run.
+    contents: HashMap<i64, Vec<i64>>,
+    /// The broker and key of each run that has been read, and all of whose people are known.
+    known_runs: Vec<(String, i64)>,
+    known: HashSet<(String, Vec<i64>)>,
+}
+
+impl Repeats {
+    fn has(&mut self, run: &RunStatus) -> bool {
+        let content = |(broker, key): (String, i64)| Some((broker, self.contents.remove(&key)?));
+        self.known.extend(self.known_runs.drain(..).filter_map(content));
+        let own = self.contents.get(&run.key);
+        own.is_some_and(|own| self.known.contains(&(run.broker.clone(), own.clone())))
+    }
 }
 
 impl History {
@@ -155,53 +91,74 @@ impl History {
     /// an update could undo one.
     pub async fn read(
         alerts: &Alerts,
-        alert: &str,
-        number: i32,
+        (alert, number): (&str, i32),
         options: &PlanOptions,
+        first_brokers: &[String],
     ) -> Result<Self> {
         let versions = sqlx::query_as(
-            "SELECT key, number, texts, fields, plan IS NULL AS is_format_1,
-                    plan->>'cancel' IS NOT NULL AS cancels,
+            "SELECT key, number, plan IS NULL AS is_format_1, plan->>'cancel' IS NOT NULL AS cancels,
                     planner IS NULL AND NOT cut_short AND (plan IS NOT NULL OR NOT newcomers_only)
                         AS is_whole
              FROM versions WHERE alert = $1 AND number < $2 AND started_at IS NOT NULL
              ORDER BY number DESC",
         );
+        let db = &mut *alerts.db.acquire().await?;
         let versions: Vec<PastVersion> =
-            versions.bind(alert).bind(number).fetch_all(&alerts.db).await?;
+            versions.bind(alert).bind(number).fetch_all(&mut *db).await?;
         let keys: Vec<i64> = versions.iter().map(|version| version.key).collect();
-        let receipts =
-            receipts::of_versions(&alerts.lanes, &mut *alerts.db.acquire().await?, &keys).await?;
+        let receipts = receipts::of_versions(&alerts.lanes, db, &keys).await?;
+        let mut all_runs = runs::of_versions(&mut *db, &keys).await?;
+        all_runs.retain(|run| run.total > 0);
         // With failover, a version says nothing of the brokers that it was not sent on.
         let with_everyone = options.cancel.is_some()
             || !alerts.lanes.outlets.failover.is_empty()
             || !options.only_adds && versions.iter().any(|version| version.cancels);
-        let (mut history, mut needs_plan) = (Self::default(), true);
-        for version in versions {
-            let all = runs::of_versions(&alerts.db, &[version.key]).await?;
-            let is_done = |run: &RunStatus| run.confirmed == run.total || run.broker == NO_BROKER;
-            let mut is_conclusive = version.is_whole && all.iter().all(is_done);
-            let mut past = Vec::new();
-            for run in all {
-                let end = if needs_plan { run.total } else { run.released };
-                if end > 0 {
-                    let chunks =
-                        runs::chunks(&alerts.db, run.key, 0..end, version.is_format_1).await?;
-                    let outcomes = match run.confirmed == run.released {
-                        true => None,
-                        false => Some(runs::outcomes(&alerts.db, run.key).await?),
+
+        let mut history = Self { brokers: first_brokers.to_vec(), ..Self::default() };
+        let (mut repeats, mut needs_plan) = (Repeats::default(), true);
+        for (age, version) in versions.into_iter().enumerate() {
+            if age == 1 {
+                let keys = Vec::from_iter(all_runs.iter().map(|run| run.key));
+                repeats.contents = shared_chunks::contents(&mut *db, &keys).await?;
+            }
+            let receipts: &Receipts = &receipts[&version.key];
+            let (mut is_conclusive, mut past) = (version.is_whole, Vec::new());
+            for run in all_runs.iter().filter(|run| run.version == version.key) {
+                let failed = receipts.undelivered(&run.broker, run.kind.round);
+                is_conclusive &= run.confirmed == run.total || run.broker == NO_BROKER;
+                is_conclusive &= failed.is_empty();
+                if needs_plan || run.released > 0 && !repeats.has(run) {
+                    let people = run_people::of(&alerts.lanes, db, run, None).await?;
+                    let planned = match needs_plan {
+                        true => planned_in(db, &version, run, &people).await?,
+                        false => RoaringBitmap::new(),
                     };
-                    let failed = receipts[&version.key].undelivered(&run.broker, run.kind.round);
-                    is_conclusive &= failed.is_empty();
-                    past.push(PastRun { run, chunks, outcomes, failed });
+                    let sent = history.not_known(&run.broker, &people.released.keys);
+                    let sent = sent - &*people.skipped.keys;
+                    past.push(PastRun { run: run.clone(), people, planned, sent, failed });
                 }
             }
             let is_whole = version.is_whole;
-            history = tokio::task::spawn_blocking(move || {
-                history.add_older(&version, &past, needs_plan);
-                history
-            })
-            .await?;
+            if past.iter().any(|run| !run.planned.is_empty() || !run.sent.is_empty()) {
+                let words = sqlx::query_as("SELECT texts, fields FROM versions WHERE key = $1");
+                let (Json(texts), Json(fields)): (Json<Texts>, Json<Map<String, Value>>) =
+                    words.bind(version.key).fetch_one(&mut *db).await?;
+                (history, past) = tokio::task::spawn_blocking(move || {
+                    let first_text = history.texts.add(&texts, &fields);
+                    past.iter().for_each(|run| history.add_older(version.number, first_text, run));
+                    (history, past)
+                })
+                .await?;
+            }
+            for PastRun { run, people, .. } in past {
+                if history.not_known(&run.broker, &people.members.keys).is_empty() {
+                    repeats.known_runs.push((run.broker.clone(), run.key));
+                }
+                if needs_plan {
+                    history.people |= &*people.members.keys;
+                    history.last_runs.push((run, people.members.keys.clone()));
+                }
+            }
             needs_plan &= !is_whole;
             if is_conclusive && !with_everyone {
                 break;
@@ -210,71 +167,79 @@ impl History {
         Ok(history)
     }
 
-    fn add_older(&mut self, version: &PastVersion, runs: &[PastRun], needs_plan: bool) {
-        let first_text = self.texts.add(&version.texts, &version.fields);
-        for PastRun { run, chunks, outcomes, failed } in runs {
-            let tier = run.kind.tier;
-            let mut heard = (run.kind.class != Class::Untold)
-                .then(|| self.heard.entry(run.broker.clone()).or_default());
-            let placed =
-                chunks.iter().flat_map(|(start, chunk)| (*start..).zip(chunk.recipients()));
-            for (position, one) in placed {
-                let text = first_text + TextId::from(one.text);
-                let planned = Planned { text, tier, is_for_sending: heard.is_some() };
-                // Format 1 sent the warning itself to those whom it no longer applied to.
-                if needs_plan && !(version.is_format_1 && one.reason == Reason::HAD_EARLIER) {
-                    self.planned.slot(one.key).get_or_insert(planned);
-                }
-                let is_released = position < run.released.cast_unsigned();
-                if (needs_plan || is_released) && self.is_listed.slot(one.key).replace(()).is_none()
-                {
-                    self.people.push(one.key);
-                }
-                if let Some(heard) = heard.as_mut().filter(|_| is_released) {
-                    let outcome = match outcomes {
-                        None => Some(FinalOutcome::Confirmed),
-                        Some(outcomes) => outcomes.get(&position).map(|(outcome, _)| *outcome),
-                    };
-                    let outcome = match outcome {
-                        Some(FinalOutcome::Skipped) => continue,
-                        _ if failed.contains(one.key.0) => Some(FinalOutcome::Refused),
-                        outcome => outcome,
-                    };
-                    let message = (planned, version.number, outcome);
-                    add_older_message(heard.slot(one.key), message, &self.texts);
+    /// The broker's place in `brokers`, where it is added if need be.
+    pub fn place_of(&mut self, broker: &str) -> usize {
+        self.brokers.iter().position(|known| known == broker).unwrap_or_else(|| {
+            self.brokers.push(broker.to_owned());
+            self.brokers.len() - 1
+        })
+    }
+
+    /// Those of `keys` for whom an older message on `broker` would matter.
+    fn not_known(&self, broker: &str, keys: &RoaringBitmap) -> RoaringBitmap {
+        let place = self.brokers.iter().position(|known| known == broker);
+        match place.and_then(|place| self.known.get(&place)) {
+            Some(Known { confirmed, warned }) => keys - (confirmed & warned),
+            None => keys.clone(),
+        }
+    }
+
+    fn add_older(&mut self, version: i32, first_text: TextId, past: &PastRun) {
+        let PastRun { run, people, planned, sent, failed } = past;
+        let is_for_sending = run.kind.class != Class::Untold;
+        let broker = is_for_sending.then(|| self.place_of(&run.broker));
+        let turned_away = sets::union([failed, &people.unrouted.keys, &people.refused.keys]) & sent;
+        let confirmed = (sent & &*people.confirmed.keys) - &turned_away;
+        let unanswered = sent - &confirmed - &turned_away;
+        let outcomes = [
+            (&confirmed, Some(FinalOutcome::Confirmed)),
+            (&turned_away, Some(FinalOutcome::Refused)),
+            (&unanswered, None),
+        ];
+        let Self { texts, cohorts, known, .. } = self;
+        for (text, keys) in &people.by_text {
+            let text = first_text + TextId::from(*text);
+            let plan = Planned { text, tier: run.kind.tier, is_for_sending };
+            let mut only_planned = planned & &**keys;
+            for (broker, (those, outcome)) in broker.into_iter().cycle().zip(outcomes) {
+                let those = those & &**keys;
+                // Going through a million people once, and not twice, is felt in the first message.
+                let is_planned = those.is_subset(&only_planned);
+                cohorts.change(&those, |past| {
+                    past.planned = past.planned.or(is_planned.then_some(plan));
+                    past.heard.resize(past.heard.len().max(broker + 1), None);
+                    add_older_message(&mut past.heard[broker], (plan, version, outcome), texts);
+                });
+                if is_planned {
+                    only_planned -= &those;
                 }
             }
+            cohorts.change(&only_planned, |past| past.planned = past.planned.or(Some(plan)));
+        }
+        if let Some(broker) = broker {
+            let is_ending = |text: u16| texts[first_text + TextId::from(text)].rank == Rank::ENDING;
+            let endings = people.by_text.iter().filter(|(text, _)| is_ending(**text));
+            let known = known.entry(broker).or_default();
+            known.warned |= sent - sets::union(endings.map(|(_, keys)| &**keys));
+            known.confirmed |= confirmed;
+            self.people |= sent;
         }
     }
 }
 
-#[inline]
-fn add_older_message(
-    slot: &mut Option<Heard>,
-    (Planned { text, tier, .. }, version, outcome): (Planned, i32, Option<FinalOutcome>),
-    texts: &TextIndex,
-) {
-    let heard = slot.get_or_insert(Heard {
-        text,
-        tier,
-        version,
-        warning: text,
-        is_answered: outcome.is_some(),
-        had_turn: false,
-        may_have_arrived: false,
-        is_confirmed: false,
-        all_say_the_same: true,
-        all_as_urgent: true,
-    });
-    let (older, last) = (&texts[text], &texts[heard.text]);
-    if texts[heard.warning].rank == Rank::ENDING {
-        heard.warning = text;
+/// Those whom the version meant to have this run's words.
+async fn planned_in(
+    db: &mut PgConnection,
+    version: &PastVersion,
+    run: &RunStatus,
+    people: &RunPeople,
+) -> Result<RoaringBitmap> {
+    if !version.is_format_1 {
+        return Ok((*people.members.keys).clone());
     }
-    heard.may_have_arrived |= outcome.is_none_or(|it| it == FinalOutcome::Confirmed);
-    if !heard.is_confirmed {
-        heard.all_say_the_same &= older.meaning == last.meaning && tier <= heard.tier;
-        heard.all_as_urgent &= older.rank >= last.rank && tier <= heard.tier;
-        heard.had_turn |= outcome.is_some() && older.rank != Rank::ENDING;
-        heard.is_confirmed = outcome == Some(FinalOutcome::Confirmed);
-    }
+    // Format 1 sent the warning itself to those whom it no longer applied to.
+    let chunks = runs::chunks(db, run.key, 0..run.total, true).await?;
+    let all = chunks.iter().flat_map(|(_, chunk)| chunk.recipients());
+    let inside = all.filter(|one| one.reason != Reason::HAD_EARLIER);
+    Ok(sets::bitmap_of(inside.map(|one| one.key.0).collect()))
 }

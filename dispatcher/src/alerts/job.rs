@@ -1,25 +1,32 @@
 //! Working out one version's audience.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use chrono::Utc;
-use hailer_core::{Distance, Query};
+use hailer_core::{Distance, Key, Query};
 use hailer_formats::alert::AreaSpec;
+use roaring::RoaringBitmap;
+use tokio::sync::mpsc;
 
 use super::Alerts;
 use super::audience::{AudienceStream, MAX_SLICE};
 use super::check::Checked;
 use super::history::History;
-use super::key_map::KeyMap;
 use super::others::OtherAlerts;
 use super::reach::read::Reach;
 use super::sorting::{PlanOptions, Sorted, Sorter};
 use super::tally::Tally;
 use super::texts::Texts;
 use super::versions::{self, Kind, Version};
+use crate::delivery::runs::{self, RunStatus};
+use crate::delivery::{Rank, sets};
 use crate::platform::lease;
 use crate::platform::problem::Result;
 use crate::registry::places::codes::AreaLookup;
+
+/// How much of a run is read at a time, for the order of its people.
+const READ_AT_ONCE: i32 = 128_000;
 
 pub(super) struct Job {
     pub alert: String,
@@ -85,47 +92,95 @@ impl Job {
 
     /// Everyone who is to be told, sorted by what they last heard.
     pub async fn sort(&self, alerts: &Alerts) -> Result<Sorted> {
-        let history = History::read(alerts, &self.alert, self.number, &self.options).await?;
+        self.sort_into(alerts, None).await
+    }
+
+    /// Like [`sort`](Self::sort), but the most urgent go to `early` as soon as they are known.
+    pub async fn sort_into(
+        &self,
+        alerts: &Alerts,
+        early: Option<mpsc::UnboundedSender<Sorted>>,
+    ) -> Result<Sorted> {
+        let brokers = self.checked.as_ref().map_or(&[][..], |checked| &checked.brokers);
+        let mut history =
+            History::read(alerts, (&self.alert, self.number), &self.options, brokers).await?;
         // Another dispatcher may have told people who are still unknown here.
         alerts.registry.mirror.catch_up().await?;
-        let brokers = self.checked.as_ref().map_or(&[][..], |checked| &checked.brokers);
-        let mut sorter = Sorter::new(history, self.options.clone(), brokers, self.texts.clone());
-        let failover = &alerts.lanes.outlets.failover;
-        if !failover.is_empty()
-            && let Some(before) = Reach::read(alerts, &self.alert, self.number - 1).await?
-        {
-            sorter.follow_failover(failover, before.owed_endings(alerts), before.coverage);
+        let (failover, mut before) = (alerts.lanes.outlets.failover.clone(), None);
+        if !failover.is_empty() {
+            before = Reach::read(alerts, &self.alert, self.number - 1).await?;
         }
+        let before = before.map(|before| (before.owed_endings(alerts), before.coverage));
+        let (people, last_runs) = (take(&mut history.people), take(&mut history.last_runs));
+        let mut sorter = Sorter::new(history, (self.options.clone(), self.texts.clone()), early);
         let (mirror, checked) = (alerts.registry.mirror.clone(), self.checked.clone());
-        let (leavers, least, mut sorter) = tokio::task::spawn_blocking(move || {
-            checked.map(|checked| sorter.add_audience(&mirror, &checked)).transpose()?;
-            let leavers = sorter.leavers();
-            let least = sorter.least_to_mention(&leavers);
-            Result::<_>::Ok((leavers, least, sorter))
+        let (left, mut sorter) = tokio::task::spawn_blocking(move || {
+            if let Some((owed_endings, coverage)) = before {
+                sorter.follow_failover(&failover, &owed_endings, &coverage);
+            }
+            let Some(checked) = checked else { return Ok((people, sorter)) };
+            sorter.add_audience(&mirror, &checked)?;
+            Result::<_>::Ok((sorter.left_of(&people), sorter))
         })
         .await??;
-
-        let (mut cleared, mut others) = (KeyMap::default(), OtherAlerts::default());
-        if !leavers.is_empty() {
-            others = OtherAlerts::read(alerts, &self.alert, self.drill, least).await?;
-            cleared = self.cleared(alerts).await?;
+        if !left.is_empty() {
+            sorter = self.sort_those_left(alerts, sorter, left, &last_runs).await?;
         }
-        let (mirror, phrases) = (alerts.registry.mirror.clone(), alerts.phrases.clone());
-        tokio::task::spawn_blocking(move || {
-            sorter.add_endings(&leavers, (&cleared, &others), (&mirror, &phrases))?;
-            Ok(sorter.finish())
+        Ok(sorter.finish())
+    }
+
+    /// Those who have a past, and to whom the alert does not apply now. They keep their order.
+    async fn sort_those_left(
+        &self,
+        alerts: &Alerts,
+        mut sorter: Sorter,
+        left: RoaringBitmap,
+        last_runs: &[(RunStatus, Arc<RoaringBitmap>)],
+    ) -> Result<Sorter> {
+        let others =
+            OtherAlerts::read(alerts, &self.alert, self.drill, sorter.least_to_mention()).await?;
+        let cleared = self.cleared(alerts).await?;
+        let (mut sorter, mut left) = tokio::task::spawn_blocking(move || {
+            sorter.prepare_endings(&left, &cleared, others);
+            (sorter, left)
         })
-        .await?
+        .await?;
+        let add = async |mut sorter: Sorter, keys: Vec<Key>| {
+            let (mirror, phrases) = (alerts.registry.mirror.clone(), alerts.phrases.clone());
+            let ends_everywhere = self.checked.is_none();
+            let adding = tokio::task::spawn_blocking(move || {
+                for some in keys.chunks(MAX_SLICE) {
+                    sorter.add_others(some.iter().copied(), &mirror, &phrases)?;
+                }
+                if ends_everywhere {
+                    sorter.send_early(Rank::ENDING);
+                }
+                Result::<_>::Ok(sorter)
+            });
+            adding.await?
+        };
+        for (run, members) in last_runs {
+            let mut from = 0;
+            while from < run.total && !left.is_disjoint(members) {
+                // The first chunk is read alone, so that its people can be told at once.
+                let to = if from == 0 { 1 } else { from.saturating_add(READ_AT_ONCE) };
+                let chunks = runs::chunks(&alerts.db, run.key, from..to, false).await?;
+                let keys = chunks.iter().flat_map(|(_, chunk)| chunk.keys()).collect();
+                (sorter, from) = (add(sorter, keys).await?, to);
+            }
+            left -= &**members;
+        }
+        add(sorter, left.iter().map(Key).collect()).await
     }
 
     /// Whom a partial cancel speaks for, if the alert no longer applies to them: those in its area,
     /// and those whom the alert would still apply to without it.
-    async fn cleared(&self, alerts: &Alerts) -> Result<KeyMap<()>> {
+    async fn cleared(&self, alerts: &Alerts) -> Result<RoaringBitmap> {
         let Some(cancel) = self.options.cancel.as_ref().filter(|cancel| cancel.is_partial) else {
-            return Ok(KeyMap::default());
+            return Ok(RoaringBitmap::new());
         };
         let Some(before) = versions::last_sent(alerts, &self.alert, self.number).await? else {
-            return Ok(KeyMap::default());
+            return Ok(RoaringBitmap::new());
         };
         let before = Checked::new(alerts, before.content.0, Some(before.hazard.0)).await?;
         let area = cancel
@@ -148,14 +203,14 @@ impl Job {
                     Utc::now(),
                 )
             };
-            let mut cleared = KeyMap::default();
+            let mut cleared = Vec::new();
             for query in area.map(inside).into_iter().chain([before.query(Utc::now())]) {
                 let mut audience = population.audience(&query);
                 while let Some(batch) = audience.next_batch(MAX_SLICE) {
-                    batch.members.iter().for_each(|member| *cleared.slot(member.key) = Some(()));
+                    cleared.extend(batch.members.iter().map(|member| member.key.0));
                 }
             }
-            Ok(cleared)
+            Ok(sets::bitmap_of(cleared))
         })
         .await?
     }

@@ -4,8 +4,9 @@
 //! A version then goes this way:
 //!
 //! 1. `check` holds it against this installation, and `accept` or `cancel` commits it.
-//! 2. `job` works out its audience: `history` reads what each person last heard, `sorting` decides
-//!    what the version means for them, and `endings` words it for those whom it leaves.
+//! 2. `job` works out its audience: `history` reads what each person last heard, `treatment`
+//!    decides what the version means for them, `endings` words it for those whom it leaves, and
+//!    `sorting` puts everyone in their runs.
 //! 3. `plan` stores that as runs, from which the lanes send.
 //! 4. `receipts` takes what gateways and people say of it, and `reach` acts on those who say nothing.
 
@@ -31,6 +32,7 @@ pub(crate) mod messages;
 pub(crate) mod offer;
 mod others;
 mod partial_cancel;
+mod past;
 mod phrases;
 mod plan;
 mod preview;
@@ -46,8 +48,10 @@ mod routing;
 mod sorting;
 mod tally;
 pub(crate) mod templates;
+mod text_index;
 mod texts;
 mod translations;
+mod treatment;
 pub(crate) mod versions;
 mod why;
 

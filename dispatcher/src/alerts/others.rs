@@ -1,15 +1,16 @@
 //! The other alerts that apply to someone, which the end of one alert must not seem to lift.
 
-use hailer_core::Key;
+use std::collections::BTreeMap;
+
+use roaring::RoaringBitmap;
 
 use super::Alerts;
-use super::key_map::KeyMap;
 use super::phrases::Phrase;
-use crate::delivery::{Rank, runs};
+use crate::delivery::{Rank, run_people, runs};
 use crate::platform::problem::Result;
 
 /// Whether another alert applies to the reader of an ending.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Beside {
     Nothing,
     /// The audience of another is still being worked out.
@@ -34,8 +35,8 @@ impl Beside {
 
 #[derive(Default)]
 pub(super) struct OtherAlerts {
-    /// For each person, the severity of the most severe.
-    highest: KeyMap<Rank>,
+    /// The people whom they warn, by severity.
+    pub warned: BTreeMap<Rank, RoaringBitmap>,
     is_incomplete: bool,
 }
 
@@ -47,29 +48,24 @@ impl OtherAlerts {
              WHERE expires_at > now() AND started_at IS NOT NULL AND ended_at IS NULL
                  AND kind <> 'cancel' AND alert <> $1 AND drill = $2",
         );
+        let db = &mut *alerts.db.acquire().await?;
         let versions: Vec<(i64, bool)> =
-            versions.bind(alert).bind(drill).fetch_all(&alerts.db).await?;
+            versions.bind(alert).bind(drill).fetch_all(&mut *db).await?;
         let (keys, are_being_planned): (Vec<i64>, Vec<bool>) = versions.into_iter().unzip();
-        let mut highest = KeyMap::default();
-        for run in runs::of_versions(&alerts.db, &keys).await? {
+        let mut warned: BTreeMap<Rank, RoaringBitmap> = BTreeMap::new();
+        for run in runs::of_versions(&mut *db, &keys).await? {
             let rank = run.kind.rank();
             if rank >= least && rank != Rank::ENDING && run.total > 0 {
-                for (_, chunk) in runs::chunks(&alerts.db, run.key, 0..run.total, false).await? {
-                    for key in chunk.keys() {
-                        let slot = highest.slot(key);
-                        *slot = Some(rank).max(*slot);
-                    }
-                    tokio::task::yield_now().await;
-                }
+                let people = run_people::of(&alerts.lanes, db, &run, None).await?;
+                *warned.entry(rank).or_default() |= &*people.members.keys;
             }
         }
-        Ok(Self { highest, is_incomplete: are_being_planned.contains(&true) })
+        Ok(Self { warned, is_incomplete: are_being_planned.contains(&true) })
     }
 
-    /// How they compare, for one person, with the warning that has `ended`.
-    #[inline]
-    pub fn beside(&self, key: Key, ended: Rank) -> Beside {
-        match self.highest.get(key) {
+    /// How the `highest` of those that apply to someone compares with the warning that has `ended`.
+    pub fn beside(&self, highest: Option<Rank>, ended: Rank) -> Beside {
+        match highest {
             Some(other) if other > ended => Beside::MoreSevere,
             Some(other) if other == ended => Beside::AsSevere,
             _ if self.is_incomplete => Beside::Unknown,

@@ -11,24 +11,31 @@ use std::time::Duration;
 use hailer_core::Tier;
 use roaring::RoaringBitmap;
 use sqlx::types::Json;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
 
 use super::Alerts;
-use super::audience::{AudienceStream, FIRST_SLICE, MAX_SLICE, Share};
+use super::audience::{AudienceStream, Share};
 use super::job::Job;
 use super::sorting::Sorted;
 use super::tally::Tally;
 use super::texts::Texts;
 use super::versions::Version;
-use crate::delivery::chunk::Chunk;
+use crate::delivery::chunk::Recipient;
+use crate::delivery::chunking::{Chunker, FIRST_CHUNK};
+use crate::delivery::shared_chunks::{NewChunk, SharedChunks};
 use crate::delivery::{Class, Outlets, RunKind, WORK, runs};
 use crate::platform::db::{self, Transaction};
 use crate::platform::lease::{LeaseTable, new_holder};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::tasks::{Task, TaskOptions};
 
-/// Contacts are read with a chunk, so small chunks keep them fresh and their memory bounded.
-const CHUNK_WITH_CONTACTS: usize = 1000;
+/// Each commit costs Postgres and every lane some work, so recipients wait for each other to share
+/// one: at first a thousand, then ever more up to this many, and never for long.
+const COMMIT_SIZE: usize = 128_000;
+const COMMIT_WAIT: Duration = Duration::from_millis(15);
+/// A version may share the chunks of this many before it.
+const SHARING_VERSIONS: i64 = 4;
 
 /// By broker, those who were stored under an earlier lease.
 type Stored = HashMap<String, RoaringBitmap>;
@@ -124,10 +131,7 @@ async fn under_lease(
 /// Chunks to add to a version's runs, in one transaction.
 #[derive(Default)]
 pub(super) struct Addition {
-    /// Each with its broker and run.
-    pub chunks: Vec<(String, RunKind, Chunk)>,
-    /// The most that it has for any one run.
-    recipients: usize,
+    pub chunks: Vec<NewChunk>,
     /// How many of the tiers are whole after it.
     whole_tiers: usize,
     is_last: bool,
@@ -142,53 +146,91 @@ impl Addition {
         Self { whole_tiers: Tier::ALL.len(), is_last: true, tally, ..Self::default() }
     }
 
-    /// Makes chunks of a share. Those with one text are brought together, within each batch's
-    /// worth, because a message is a stretch of a chunk and has one text.
-    pub fn add(&mut self, Share { broker, kind, mut recipients }: Share, outlets: &Outlets) {
-        let settings = outlets.get(&broker).map(|outlet| &outlet.lane);
-        if let Some(size) = settings.map(|lane| lane.batch_size).filter(|size| *size > 1) {
-            recipients.chunks_mut(size).for_each(|batch| batch.sort_by_key(|one| one.text));
-        }
-        let with_contacts = settings.is_some_and(|lane| lane.with_contacts);
-        let chunks = recipients.chunks(if with_contacts { CHUNK_WITH_CONTACTS } else { MAX_SLICE });
-        self.chunks.extend(chunks.map(|some| (broker.clone(), kind, Chunk::of(some))));
-        self.recipients = self.recipients.max(recipients.len());
+    /// Adds a share whose people are not to wait for any others.
+    pub fn add(&mut self, Share { broker, kind, recipients }: Share, outlets: &Arc<Outlets>) {
+        let mut chunker = Chunker::new(outlets.clone(), SharedChunks::default(), 0);
+        chunker.add(&broker, kind, recipients);
+        self.chunks.extend(chunker.take(|_| true));
+    }
+
+    fn recipients(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.size).sum()
+    }
+
+    fn join(&mut self, mut next: Self) {
+        next.chunks.splice(..0, self.chunks.drain(..));
+        *self = Self { texts: next.texts.or(self.texts.take()), ..next };
     }
 }
 
 /// Hands additions from the thread that computes them to the task that stores them.
 struct Producer {
     sender: mpsc::Sender<Addition>,
-    outlets: Arc<Outlets>,
+    chunker: Chunker,
     stored: Stored,
+    /// As far as they have been handed on.
+    texts: Texts,
+    whole_tiers: usize,
 }
 
 impl Producer {
-    /// Returns false once nobody is storing them any more.
-    fn send(&self, mut addition: Addition, shares: impl IntoIterator<Item = Share>) -> bool {
-        for mut share in shares {
-            if let Some(stored) = self.stored.get(&share.broker) {
-                share.recipients.retain(|recipient| !stored.contains(recipient.key.0));
+    fn add(&mut self, broker: &str, kind: RunKind, people: &[Recipient]) {
+        let people = people.iter().copied();
+        match self.stored.get(broker) {
+            Some(stored) => {
+                self.chunker.add(broker, kind, people.filter(|it| !stored.contains(it.key.0)))
             }
-            addition.add(share, &self.outlets);
+            None => self.chunker.add(broker, kind, people),
         }
-        self.sender.blocking_send(addition).is_ok()
     }
 
-    fn stream(&self, mut stream: AudienceStream) {
+    /// Hands on the chunks that are complete, and all of the runs that are whole. It gives `None` once
+    /// nobody is storing them any more.
+    fn send(
+        &mut self,
+        (whole_tiers, is_whole): (usize, impl Fn(RunKind) -> bool),
+        (tally, texts): (&Tally, Option<&Texts>),
+    ) -> Option<()> {
+        let chunks = self.chunker.take(is_whole);
+        if chunks.is_empty() && whole_tiers == self.whole_tiers {
+            return Some(());
+        }
+        let texts = texts.filter(|texts| **texts != self.texts).cloned();
+        texts.iter().for_each(|texts| self.texts.clone_from(texts));
+        self.whole_tiers = whole_tiers;
+        let addition =
+            Addition { chunks, whole_tiers, is_last: false, tally: tally.clone(), texts };
+        self.sender.blocking_send(addition).ok()
+    }
+
+    fn finish(mut self, tally: Tally, texts: Option<Texts>) -> Option<()> {
+        let (chunks, texts) = (self.chunker.take(|_| true), texts.filter(|it| *it != self.texts));
+        self.sender.blocking_send(Addition { chunks, texts, ..Addition::last(tally) }).ok()
+    }
+
+    fn stream(mut self, mut stream: AudienceStream) -> Option<()> {
         while let Some(mut batch) = stream.next_batch() {
-            let shares = stream.share_out(&mut batch);
-            let (whole_tiers, tally) = (batch.tier.index(), stream.tally.clone());
-            if !self.send(Addition { whole_tiers, tally, ..Addition::default() }, shares) {
-                return;
+            for Share { broker, kind, recipients } in stream.share_out(&mut batch) {
+                self.add(&broker, kind, &recipients);
             }
+            let is_whole = |kind: RunKind| kind.tier < batch.tier;
+            self.send((batch.tier.index(), is_whole), (&stream.tally, None))?;
         }
-        self.send(Addition::last(stream.tally), []);
+        self.finish(stream.tally, None)
     }
 
-    /// Tier by tier, with a little of every run first, and the unchanged after all others.
-    fn sorted(&self, Sorted { shares, texts, tally }: Sorted, stored_texts: &Texts) {
-        let mut texts = Some(texts).filter(|texts| texts != stored_texts);
+    /// First those who come `early`, as they come. Then the `rest` tier by tier, with a little of
+    /// every run first, and the unchanged after all others.
+    fn sorted(
+        mut self,
+        mut early: mpsc::UnboundedReceiver<Sorted>,
+        rest: oneshot::Receiver<Sorted>,
+    ) -> Option<()> {
+        while let Some(Sorted { shares, texts, tally }) = early.blocking_recv() {
+            shares.iter().for_each(|share| self.add(&share.broker, share.kind, &share.recipients));
+            self.send((0, |_| false), (&tally, Some(&texts)))?;
+        }
+        let Sorted { shares, texts, tally } = rest.blocking_recv().ok()?;
         let step_of = |kind: RunKind| match kind.class {
             Class::New | Class::Changed => kind.tier.index(),
             Class::Unchanged => Tier::ALL.len() + kind.tier.index(),
@@ -197,56 +239,88 @@ impl Producer {
         for step in 0..=2 * Tier::ALL.len() {
             let own = || shares.iter().filter(|share| step_of(share.kind) == step);
             let longest = own().map(|share| share.recipients.len()).max().unwrap_or(0);
-            let (mut start, mut size) = (0, FIRST_SLICE);
+            let (mut start, mut size) = (0, FIRST_CHUNK);
             while start < longest {
-                let slices = own().map(|Share { broker, kind, recipients }| {
-                    let slice = recipients.get(start..).unwrap_or_default().iter().take(size);
-                    Share {
-                        broker: broker.clone(),
-                        kind: *kind,
-                        recipients: slice.copied().collect(),
-                    }
-                });
-                let (whole_tiers, tally) = (step.min(Tier::ALL.len()), tally.clone());
-                if !self.send(
-                    Addition { whole_tiers, tally, texts: texts.take(), ..Addition::default() },
-                    slices,
-                ) {
-                    return;
+                for Share { broker, kind, recipients } in own() {
+                    let slice = recipients.get(start..).unwrap_or_default();
+                    self.add(broker, *kind, &slice[..slice.len().min(size)]);
                 }
-                (start, size) = (start + size, (size * 4).min(MAX_SLICE));
+                let is_whole = |kind: RunKind| step_of(kind) < step;
+                self.send((step.min(Tier::ALL.len()), is_whole), (&tally, Some(&texts)))?;
+                (start, size) = (start + size, (size * 4).min(COMMIT_SIZE));
             }
         }
-        self.send(Addition::last(tally), []);
+        self.finish(tally, Some(texts))
     }
 }
 
 async fn plan(alerts: &Alerts, version: i64, job: Job, stored: Stored) -> Result<()> {
-    let (sender, mut additions) = mpsc::channel(2);
-    let producer = Producer { sender, outlets: alerts.lanes.outlets.clone(), stored };
+    let (sender, additions) = mpsc::channel(8);
+    let (outlets, texts) = (alerts.lanes.outlets.clone(), job.texts.clone());
+    let producer = |shared: SharedChunks| {
+        let chunker = Chunker::new(outlets, shared, texts.iter().count());
+        Producer { sender, chunker, stored, texts, whole_tiers: 0 }
+    };
+    let storing = store(alerts, version, &job.holder, additions);
     if let Some(checked) = job.as_first() {
-        let mirror = alerts.registry.mirror.clone();
+        let (producer, mirror) =
+            (producer(SharedChunks::default()), alerts.registry.mirror.clone());
         tokio::task::spawn_blocking(move || producer.stream(AudienceStream::of(&mirror, &checked)));
-    } else {
-        let sorted = job.sort(alerts).await?;
-        tokio::task::spawn_blocking(move || producer.sorted(sorted, &job.texts));
+        return storing.await;
     }
+    let ((early, early_ones), (rest, the_rest)) = (mpsc::unbounded_channel(), oneshot::channel());
+    let producing = async {
+        let producer = producer(shared_chunks(alerts, &job).await?);
+        tokio::task::spawn_blocking(move || producer.sorted(early_ones, the_rest));
+        Ok(())
+    };
+    let sorting = async {
+        let (sorted, ()) = tokio::try_join!(job.sort_into(alerts, Some(early)), producing)?;
+        // It fails only if storing has ended, which says why.
+        let _ = rest.send(sorted);
+        Ok(())
+    };
+    tokio::select! {
+        biased;
+        Err(problem) = sorting => Err(problem),
+        outcome = storing => outcome,
+    }
+}
 
-    let mut enough = FIRST_SLICE;
+/// The chunks of the last few versions before the job's.
+async fn shared_chunks(alerts: &Alerts, job: &Job) -> Result<SharedChunks> {
+    let earlier = sqlx::query_scalar(
+        "SELECT key FROM versions WHERE alert = $1 AND number < $2 AND started_at IS NOT NULL
+         ORDER BY number DESC LIMIT $3",
+    );
+    let earlier = earlier.bind(&job.alert).bind(job.number).bind(SHARING_VERSIONS);
+    db::with_timeout(async {
+        let earlier: Vec<i64> = earlier.fetch_all(&alerts.db).await?;
+        SharedChunks::of_versions(&alerts.db, &earlier).await
+    })
+    .await
+}
+
+async fn store(
+    alerts: &Alerts,
+    version: i64,
+    holder: &str,
+    mut additions: mpsc::Receiver<Addition>,
+) -> Result<()> {
+    let mut enough = FIRST_CHUNK;
     while let Some(mut addition) = additions.recv().await {
-        // What is ready shares a commit, but the first recipients do not wait for many others.
-        while addition.recipients < enough
-            && let Ok(next) = additions.try_recv()
+        let until =
+            Instant::now() + if enough == FIRST_CHUNK { Duration::ZERO } else { COMMIT_WAIT };
+        while addition.recipients() < enough
+            && !addition.is_last
+            && let Ok(Some(next)) = timeout_at(until, additions.recv()).await
         {
-            let (mut chunks, recipients) = (addition.chunks, addition.recipients + next.recipients);
-            chunks.extend(next.chunks);
-            addition =
-                Addition { chunks, recipients, texts: addition.texts.or(next.texts), ..next };
+            addition.join(next);
         }
-        enough = MAX_SLICE;
+        enough = (4 * enough).min(COMMIT_SIZE);
         let still_ours = db::with_timeout(async {
             let mut transaction = db::begin(&alerts.db).await?;
-            let still_ours = append(&mut transaction, version, &job.holder, &addition).await?;
+            let still_ours = append(&mut transaction, version, holder, &addition).await?;
             transaction.commit().await.map(|()| still_ours)
         })
         .await?;

@@ -10,12 +10,15 @@ pub(super) struct Route {
     pub always: Vec<usize>,
     /// They are tried on these in turn.
     pub in_turn: Vec<usize>,
+    /// `always`, and the first of `in_turn`.
+    first: Vec<usize>,
 }
 
 impl Route {
     /// Where someone who has heard nothing is sent to.
+    #[inline]
     pub fn first(&self) -> impl Iterator<Item = usize> {
-        self.always.iter().chain(self.in_turn.first()).copied()
+        self.first.iter().copied()
     }
 
     pub fn all(&self) -> impl Iterator<Item = usize> {
@@ -55,7 +58,8 @@ impl<'a> Router<'a> {
             let (mut in_turn, always): (Vec<_>, _) =
                 (0..brokers.len()).filter(is_open).partition(|index| turn(index).is_some());
             in_turn.sort_by_key(turn);
-            Route { always, in_turn }
+            let first = always.iter().chain(in_turn.first()).copied().collect();
+            Route { always, in_turn, first }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hailer_core::{Placed, Tier};
+use hailer_core::Tier;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -28,14 +28,13 @@ impl Counts {
         self.high + self.medium + self.low + self.unlocated
     }
 
-    #[inline]
-    pub(super) fn add(&mut self, tier: Tier, placed: Option<Placed>) {
-        *match (tier, placed) {
-            (_, Some(Placed::Unlocated)) => &mut self.unlocated,
-            (Tier::High, _) => &mut self.high,
-            (Tier::Medium, _) => &mut self.medium,
-            (Tier::Low, _) => &mut self.low,
-        } += 1;
+    /// The count of those in `tier` who have a place.
+    pub(super) fn of(&mut self, tier: Tier) -> &mut u64 {
+        match tier {
+            Tier::High => &mut self.high,
+            Tier::Medium => &mut self.medium,
+            Tier::Low => &mut self.low,
+        }
     }
 }
 

@@ -205,14 +205,15 @@ pub(crate) fn read_live_versions<'a>(
     with_wording: &'a [i64],
     with_setting: bool,
 ) -> BoxFuture<'a, sqlx::Result<Vec<LiveVersion>>> {
+    // Hiding the parameters in subqueries lets Postgres keep its plan, which takes longer than the rest.
     let query = sqlx::query_as(concat!(
         "WITH newest AS MATERIALIZED (
              SELECT drill AS of_drill, kind <> 'cancel' AS warns, max(o.key) AS last_key,
                     max(started_at) AS last_start,
-                    max(expires_at) FILTER (WHERE expires_at <= $3 AND ended_at IS NULL) AS last_expiry
+                    max(expires_at) FILTER (WHERE expires_at <= (SELECT $3) AND ended_at IS NULL) AS last_expiry
              FROM versions o JOIN alerts ON id = alert
              WHERE started_at IS NOT NULL AND expires_at > (
-                 SELECT min(started_at) FROM versions WHERE key = ANY($1) AND number > 1)
+                 SELECT min(started_at) FROM versions WHERE key = ANY((SELECT $1)::bigint[]) AND number > 1)
              GROUP BY 1, 2)
          SELECT v.key, drill, extract(epoch FROM now() - started_at)::float8,
                 CASE WHEN number = 1 THEN 0 ELSE (
@@ -220,17 +221,17 @@ pub(crate) fn read_live_versions<'a>(
                         WHEN last_key > v.key OR last_start > started_at THEN 1 + warns::int
                         WHEN warns AND last_expiry > started_at THEN 1 END), 0)
                     FROM newest WHERE of_drill = drill) END,
-                CASE WHEN v.key = ANY($2) THEN ",
+                CASE WHEN v.key = ANY((SELECT $2)::bigint[]) THEN ",
         wording_sql!(),
         " END,
-                CASE WHEN $4 AND v.key = ANY($2) AND octet_length(content::text) < 1000000
+                CASE WHEN (SELECT $4) AND v.key = ANY((SELECT $2)::bigint[]) AND octet_length(content::text) < 1000000
                     THEN content END,
-                CASE WHEN $4 AND v.key = ANY($2) THEN (
+                CASE WHEN (SELECT $4) AND v.key = ANY((SELECT $2)::bigint[]) THEN (
                     SELECT json_agg(json_build_array(o.number, o.accepted_at) ORDER BY o.number)
                     FROM versions o
                     WHERE o.alert = v.alert AND o.number < v.number AND o.started_at IS NOT NULL) END
          FROM versions v JOIN alerts ON id = alert
-         WHERE v.key = ANY($1) AND started_at IS NOT NULL AND expires_at > $3"
+         WHERE v.key = ANY((SELECT $1)::bigint[]) AND started_at IS NOT NULL AND expires_at > (SELECT $3)"
     ));
     type Row = (
         i64,

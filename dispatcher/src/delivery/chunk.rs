@@ -1,6 +1,12 @@
 //! The stored form of a stretch of an audience.
 
+use std::iter::repeat_n;
+use std::ops::Range;
+
 use hailer_core::{Key, Member, Placed};
+
+/// The bytes of a reason and its count.
+const PACKED: usize = 5;
 
 /// One member of a stored audience.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +56,7 @@ impl Reason {
 pub(crate) struct Chunk {
     pub keys: Vec<u8>,
     pub texts: Vec<u8>,
+    /// Four bytes for each recipient, except between [`pack`](Self::pack) and [`unpack`](Self::unpack).
     pub reasons: Vec<u8>,
 }
 
@@ -67,6 +74,39 @@ impl Chunk {
         }
     }
 
+    /// Neighbours in an audience often have one reason. If that makes it shorter, each reason is written
+    /// once, followed by a byte for how many more have it. The length tells the two forms apart.
+    pub fn pack(mut self) -> Self {
+        let (reasons, mut packed) = (self.reasons.as_chunks::<4>().0, Vec::new());
+        for alike in reasons.chunk_by(|a, b| a == b).flat_map(|alike| alike.chunks(256)) {
+            if packed.len() + PACKED >= self.reasons.len() {
+                return self;
+            }
+            let [a, b, c, d] = alike[0];
+            packed.extend([a, b, c, d, (alike.len() - 1) as u8]);
+        }
+        self.reasons = packed;
+        self
+    }
+
+    /// For a row as it is stored, in either form.
+    pub fn unpack(mut self) -> Self {
+        if self.reasons.len() < self.keys.len() {
+            let each = self.reasons.as_chunks::<PACKED>().0.iter();
+            let each =
+                each.flat_map(|&[a, b, c, d, more]| repeat_n([a, b, c, d], usize::from(more) + 1));
+            self.reasons = Vec::from_iter(each).into_flattened();
+        }
+        self
+    }
+
+    /// Makes it say nothing of where `key` was.
+    pub fn forget_reason(&mut self, key: Key) {
+        let (keys, reasons) = (self.keys.as_chunks::<4>().0, self.reasons.as_chunks_mut::<4>().0);
+        let theirs = keys.iter().zip(reasons).filter(|(own, _)| **own == key.0.to_le_bytes());
+        theirs.for_each(|(_, reason)| *reason = [0; 4]);
+    }
+
     pub fn len(&self) -> usize {
         self.keys.len() / 4
     }
@@ -76,7 +116,13 @@ impl Chunk {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
-        (0..self.len()).map(|index| self.get(index).key)
+        self.keys_at(0..self.len())
+    }
+
+    /// As many of these as it has.
+    pub fn keys_at(&self, indexes: Range<usize>) -> impl Iterator<Item = Key> {
+        let keys = self.keys.as_chunks().0.get(indexes.start..indexes.end.min(self.len()));
+        keys.unwrap_or_default().iter().map(|bytes| Key(u32::from_le_bytes(*bytes)))
     }
 
     /// Where `key` is. SQL's `position` only narrows the search, as it also matches across two keys.
@@ -112,5 +158,19 @@ mod tests {
         assert_eq!(near_home.reason.placed(), Some(Placed::Home));
         assert_eq!(near_home.reason.distance_m(), Some(250));
         assert_eq!(Reason::HAD_EARLIER.placed(), None);
+    }
+
+    #[test]
+    fn packing_loses_nothing_and_never_grows() {
+        for (people, alike, bytes) in
+            [(1, 1, 4), (2, 2, 5), (5, 1, 20), (12, 4, 15), (600, 600, 15)]
+        {
+            let one =
+                |n: u32| Recipient { key: Key(n), text: 0, reason: Reason(n / alike * 8 + 1) };
+            let all = Vec::from_iter((0..people).map(one));
+            let stored = Chunk::of(&all).pack();
+            assert_eq!(stored.reasons.len(), bytes);
+            assert_eq!(Vec::from_iter(stored.unpack().recipients()), all);
+        }
     }
 }

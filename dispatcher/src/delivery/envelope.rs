@@ -214,8 +214,15 @@ fn push_item(list: &mut Vec<u8>, text: &str) {
     if !list.is_empty() {
         list.push(b',');
     }
-    // Writing a string to memory cannot fail.
-    let _ = serde_json::to_writer(list, text);
+    // Nearly every id needs no escaping, and looking for that first is several times as quick.
+    if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
+        // Writing a string to memory cannot fail.
+        let _ = serde_json::to_writer(list, text);
+    } else {
+        list.push(b'"');
+        list.extend_from_slice(text.as_bytes());
+        list.push(b'"');
+    }
 }
 
 #[cfg(test)]

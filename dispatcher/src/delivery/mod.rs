@@ -7,6 +7,7 @@
 pub(crate) mod addresses;
 mod checkpoint;
 pub(crate) mod chunk;
+pub(crate) mod chunking;
 pub(crate) mod config;
 mod envelope;
 pub(crate) mod health;
@@ -32,6 +33,7 @@ pub(crate) mod runs;
 mod schedule;
 pub(crate) mod sets;
 pub(crate) mod shape;
+pub(crate) mod shared_chunks;
 pub(crate) mod signing;
 #[cfg(test)]
 mod simulation;

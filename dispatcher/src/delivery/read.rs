@@ -10,6 +10,7 @@ use sqlx::PgConnection;
 use super::chunk::Chunk;
 use super::notice_queue::NoticeRow;
 use super::priority::RunKind;
+use super::shared_chunks::chunks_sql;
 use super::wording::{Overtaken, Wording};
 use super::{Lanes, Outlet, Round, notices, receipts};
 use crate::platform::db;
@@ -130,10 +131,11 @@ async fn chunk_at(
     run: i64,
     position: u32,
 ) -> sqlx::Result<(u32, LoadedChunk)> {
-    let (start, keys, texts): (i32, Vec<u8>, Vec<u8>) = sqlx::query_as(
-        "SELECT start, keys, texts FROM chunks WHERE run = $1 AND start <= $2
-         ORDER BY start DESC LIMIT 1",
-    )
+    let (start, keys, texts): (i32, Vec<u8>, Vec<u8>) = sqlx::query_as(concat!(
+        "SELECT c.start, own.keys, own.texts",
+        chunks_sql!(),
+        "WHERE c.run = $1 AND c.start <= $2 ORDER BY c.start DESC LIMIT 1",
+    ))
     .bind(run)
     .bind(position.cast_signed())
     .fetch_one(&mut *db)

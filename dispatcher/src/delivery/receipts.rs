@@ -106,7 +106,7 @@ impl Receipts {
 
 impl Weighed for Receipts {
     fn bytes(&self) -> usize {
-        self.by_kind.values().chain([&*self.reached]).map(RoaringBitmap::serialized_size).sum()
+        self.by_kind.values().chain([&*self.reached]).map(sets::bytes).sum()
     }
 }
 
@@ -149,7 +149,7 @@ pub(crate) async fn of_versions(
                  WHEN split_part(kept, ' ', 2) = era
                      AND pg_snapshot_xmax(seen::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())
                  THEN seen ELSE '1:1:' END AS seen
-             FROM unnest($1::bigint[], $2::text[]) AS v (key, kept),
+             FROM unnest((SELECT $1::bigint[]), (SELECT $2::text[])) AS v (key, kept),
                  split_part(kept, ' ', 1) AS seen) AS v
          CROSS JOIN LATERAL (
              SELECT version, broker, status, round, at, keys FROM recipient_receipts

@@ -28,6 +28,8 @@ use crate::registry::directory::Directory;
 
 /// With more separate stretches than this waiting for another try, nobody new is released.
 const MAX_GAPS: usize = 10_000;
+/// How many ids are brought into the processor's cache at a time.
+const FETCH_AHEAD: usize = 64;
 
 /// The broker's last word on a recipient. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -315,15 +317,16 @@ impl Run {
             }
         };
 
-        let ahead = (from.start..end).take(settings.batch_size);
-        people
-            .fetch_ahead(ahead.map(|position| loaded.chunk.get((position - offset) as usize).key));
         to.clear();
         let mut stretch = from.start..from.start;
         let (mut last, mut left_out) = (None::<&str>, FinalOutcome::Removed);
         let may_bar = people.ways().iter().any(|ways| settings.bars(ways).is_some());
         while stretch.end < end && stretch.len() < settings.batch_size {
-            let next = loaded.chunk.get((stretch.end - offset) as usize);
+            let index = (stretch.end - offset) as usize;
+            if index.is_multiple_of(FETCH_AHEAD) {
+                people.fetch_ahead(loaded.chunk.keys_at(index..index + FETCH_AHEAD));
+            }
+            let next = loaded.chunk.get(index);
             let Some(id) = people.id(next.key) else {
                 if loaded.mirrored {
                     break;

@@ -42,6 +42,7 @@ pub(crate) struct RunPeople {
     settled: i32,
     last_answers: i64,
     cutoff: Option<DateTime<Utc>>,
+    era: Option<String>,
 }
 
 impl Weighed for RunPeople {
@@ -51,7 +52,7 @@ impl Weighed for RunPeople {
         let keys = parts().map(|part| &part.keys).chain(self.by_text.values());
         let own = keys.filter(|keys| !Arc::ptr_eq(keys, &self.members.keys)).map(|keys| &**keys);
         let all = own.chain([&*self.members.keys]).chain(parts().map(|part| &part.positions));
-        all.map(RoaringBitmap::serialized_size).sum()
+        all.map(sets::bytes).sum()
     }
 }
 
@@ -71,7 +72,9 @@ pub(crate) async fn of(
     run: &RunStatus,
     cutoff: Option<DateTime<Utc>>,
 ) -> Result<Arc<RunPeople>> {
-    let known = lanes.run_people.get(&run.key).unwrap_or_default();
+    let known = lanes.run_people.get(&run.key).filter(|known| known.era == run.era);
+    let known = known
+        .unwrap_or_else(|| Arc::new(RunPeople { era: run.era.clone(), ..RunPeople::default() }));
     let cutoff = cutoff.filter(|cutoff| run.first_at.is_some_and(|first| first <= *cutoff));
     let settled = run.total - run.unsettled();
     let has_answers = settled > known.settled
@@ -167,11 +170,13 @@ impl RunPeople {
                 by_text[usize::from(one.text)].push(one.key.0);
             }
         }
-        for (keys, text) in
-            by_text.into_iter().zip(0..=u16::MAX).filter(|(keys, _)| !keys.is_empty())
-        {
-            let keys = sets::bitmap_of(keys);
-            *Arc::make_mut(&mut self.members.keys) |= &keys;
+        let added = (0..=u16::MAX).zip(by_text).filter(|(_, keys)| !keys.is_empty());
+        let added = Vec::from_iter(added.map(|(text, keys)| (text, sets::bitmap_of(keys))));
+        if !added.is_empty() {
+            *Arc::make_mut(&mut self.members.keys) |=
+                sets::union(added.iter().map(|(_, keys)| keys));
+        }
+        for (text, keys) in added {
             *Arc::make_mut(self.by_text.entry(text).or_default()) |= keys;
         }
         if self.by_text.len() == 1 {

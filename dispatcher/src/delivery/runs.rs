@@ -10,7 +10,9 @@ use sqlx::{PgConnection, PgExecutor};
 
 use super::chunk::{Chunk, Recipient};
 use super::outages::GRACE;
+use super::shared_chunks::{NewChunk, chunks_sql};
 use super::{Class, FinalOutcome, Rank, RunKind};
+use crate::registry::changes::era_sql;
 
 /// In place of a broker's name, for the run of those whom none of the alert's brokers can reach.
 pub(crate) const NO_BROKER: &str = "(none)";
@@ -38,6 +40,9 @@ pub(crate) struct RunStatus {
     pub cause: Option<String>,
     /// Why some went in the default shape, in place of the broker's own.
     pub shape_fault: Option<String>,
+    /// The database's era. After a crash or a promotion, the same key may name another run.
+    #[sqlx(default)]
+    pub(super) era: Option<String>,
 }
 
 impl RunStatus {
@@ -57,8 +62,12 @@ pub(crate) async fn of_versions(
     db: impl PgExecutor<'_>,
     versions: &[i64],
 ) -> sqlx::Result<Vec<RunStatus>> {
-    let query = "SELECT * FROM runs WHERE version = ANY($1) 
-                 ORDER BY version, broker, tier, class, severity DESC, round DESC";
+    let query = concat!(
+        "SELECT *, ",
+        era_sql!(),
+        " AS era FROM runs WHERE version = ANY($1)
+         ORDER BY version, broker, tier, class, severity DESC, round DESC"
+    );
     sqlx::query_as(query).bind(versions).fetch_all(db).await
 }
 
@@ -102,12 +111,12 @@ pub(crate) async fn open_versions(db: impl PgExecutor<'_>) -> sqlx::Result<Vec<i
     sqlx::query_scalar("SELECT DISTINCT version FROM runs WHERE open").fetch_all(db).await
 }
 
-/// Adds chunks, each with its broker and run, to the ends of a version's runs, and seals the first
+/// Adds chunks to the ends of a version's runs, and seals the first
 /// `whole_tiers` tiers. Announce [`WORK`](super::WORK) after the commit.
 pub(crate) async fn append(
     db: &mut PgConnection,
     version: i64,
-    chunks: &[(String, RunKind, Chunk)],
+    chunks: &[NewChunk],
     whole_tiers: usize,
 ) -> sqlx::Result<()> {
     let chunks = || chunks.iter();
@@ -117,8 +126,9 @@ pub(crate) async fn append(
              SELECT *, sum(size) OVER (PARTITION BY broker, tier, class, severity, round
                      ORDER BY n DESC) AS from_end
              FROM unnest($3::text[], $4::smallint[], $9::smallint[], $10::smallint[],
-                     $12::smallint[], $5::int[])
-                 WITH ORDINALITY AS c (broker, tier, class, severity, round, size, n)),
+                     $12::smallint[], $5::int[], $13::bytea[], $14::bigint[], $15::int[])
+                 WITH ORDINALITY AS c (broker, tier, class, severity, round, size, digest,
+                     same_run, same_start, n)),
          grown AS (
              UPDATE runs r SET sealed = sealed OR tier < $2, total = total + (
                  SELECT coalesce(sum(size), 0) FROM new
@@ -134,23 +144,27 @@ pub(crate) async fn append(
                  SELECT broker, tier, class, severity, round FROM grown)
              GROUP BY broker, tier, class, severity, round
              RETURNING key, broker, tier, class, severity, round, total)
-         INSERT INTO chunks (run, start, keys, texts, reasons)
-         SELECT key, total - from_end, ($6::bytea[])[n], ($7::bytea[])[n], ($8::bytea[])[n]
+         INSERT INTO chunks (run, start, keys, texts, reasons, digest, same_run, same_start)
+         SELECT key, total - from_end, ($6::bytea[])[n], ($7::bytea[])[n], ($8::bytea[])[n],
+             digest, same_run, same_start
          FROM (TABLE grown UNION ALL TABLE made) AS r
          JOIN new USING (broker, tier, class, severity, round)",
     )
     .bind(version)
     .bind(whole_tiers as i16)
-    .bind(chunks().map(|(broker, ..)| broker.as_str()).collect::<Vec<_>>())
-    .bind(chunks().map(|(_, kind, _)| kind.tier.index() as i16).collect::<Vec<_>>())
-    .bind(chunks().map(|(.., chunk)| chunk.len() as i32).collect::<Vec<_>>())
-    .bind(chunks().map(|(.., chunk)| &chunk.keys[..]).collect::<Vec<_>>())
-    .bind(chunks().map(|(.., chunk)| &chunk.texts[..]).collect::<Vec<_>>())
-    .bind(chunks().map(|(.., chunk)| &chunk.reasons[..]).collect::<Vec<_>>())
-    .bind(chunks().map(|(_, kind, _)| kind.class).collect::<Vec<_>>())
-    .bind(chunks().map(|(_, kind, _)| kind.rank()).collect::<Vec<_>>())
+    .bind(Vec::from_iter(chunks().map(|new| new.broker.as_str())))
+    .bind(Vec::from_iter(chunks().map(|new| new.kind.tier.index() as i16)))
+    .bind(Vec::from_iter(chunks().map(|new| new.size as i32)))
+    .bind(Vec::from_iter(chunks().map(|new| &new.content.keys[..])))
+    .bind(Vec::from_iter(chunks().map(|new| &new.content.texts[..])))
+    .bind(Vec::from_iter(chunks().map(|new| &new.content.reasons[..])))
+    .bind(Vec::from_iter(chunks().map(|new| new.kind.class)))
+    .bind(Vec::from_iter(chunks().map(|new| new.kind.rank())))
     .bind(Class::Untold)
-    .bind(chunks().map(|(_, kind, _)| kind.round).collect::<Vec<_>>())
+    .bind(Vec::from_iter(chunks().map(|new| new.kind.round)))
+    .bind(Vec::from_iter(chunks().map(|new| new.digest.as_deref())))
+    .bind(Vec::from_iter(chunks().map(|new| new.same_as.map(|(run, _)| run))))
+    .bind(Vec::from_iter(chunks().map(|new| new.same_as.map(|(_, start)| start))))
     .execute(db)
     .await
     .map(drop)
@@ -163,10 +177,11 @@ pub(crate) async fn chunks(
     starts: std::ops::Range<i32>,
     with_reasons: bool,
 ) -> sqlx::Result<Vec<(u32, Chunk)>> {
-    let query = sqlx::query_as(
-        "SELECT start, keys, texts, CASE WHEN $4 THEN reasons ELSE '' END FROM chunks
-         WHERE run = $1 AND start >= $2 AND start < $3 ORDER BY start",
-    );
+    let query = sqlx::query_as(concat!(
+        "SELECT c.start, own.keys, own.texts, CASE WHEN $4 THEN own.reasons ELSE '' END",
+        chunks_sql!(),
+        "WHERE c.run = $1 AND c.start >= $2 AND c.start < $3 ORDER BY c.start",
+    ));
     type Row = (i32, Vec<u8>, Vec<u8>, Vec<u8>);
     let rows: Vec<Row> = query
         .bind(run)
@@ -176,7 +191,7 @@ pub(crate) async fn chunks(
         .fetch_all(db)
         .await?;
     let chunk = |(start, keys, texts, reasons): Row| {
-        (start.cast_unsigned(), Chunk { keys, texts, reasons })
+        (start.cast_unsigned(), Chunk { keys, texts, reasons }.unpack())
     };
     Ok(rows.into_iter().map(chunk).collect())
 }
@@ -208,13 +223,15 @@ pub(crate) struct Found {
 
 /// Every place at which `key` stands in this run.
 pub(crate) async fn find(db: impl PgExecutor<'_>, run: i64, key: Key) -> sqlx::Result<Vec<Found>> {
-    let query = sqlx::query_as(
-        "SELECT start, keys, texts, reasons FROM chunks WHERE run = $1 AND position($2 IN keys) > 0",
-    );
+    let query = sqlx::query_as(concat!(
+        "SELECT c.start, own.keys, own.texts, own.reasons",
+        chunks_sql!(),
+        "WHERE c.run = $1 AND position($2 IN own.keys) > 0",
+    ));
     type Row = (i32, Vec<u8>, Vec<u8>, Vec<u8>);
     let rows: Vec<Row> = query.bind(run).bind(key.0.to_le_bytes()).fetch_all(db).await?;
     let found = rows.into_iter().filter_map(|(start, keys, texts, reasons)| {
-        let chunk = Chunk { keys, texts, reasons };
+        let chunk = Chunk { keys, texts, reasons }.unpack();
         let index = chunk.find(key)?;
         let position = start.cast_unsigned() + index as u32;
         Some(Found { position, recipient: chunk.get(index) })
@@ -239,20 +256,22 @@ pub(crate) async fn outcomes(db: impl PgExecutor<'_>, run: i64) -> sqlx::Result<
     Ok(outcomes)
 }
 
-/// Blanks how far someone was from each alert, since three distances give a place away.
+/// Blanks how far someone was from each alert, since three distances give a place away. The digest
+/// goes too, because a distance could be found by trying which one fits it.
 pub(crate) async fn forget_reasons(db: &mut PgConnection, key: Key) -> sqlx::Result<()> {
-    let holding =
-        sqlx::query_as("SELECT run, start, keys FROM chunks WHERE position($1 IN keys) > 0");
-    let holding: Vec<(i64, i32, Vec<u8>)> =
+    let holding = sqlx::query_as(
+        "SELECT run, start, keys, reasons FROM chunks WHERE position($1 IN keys) > 0
+         ORDER BY run, start FOR UPDATE",
+    );
+    let holding: Vec<(i64, i32, Vec<u8>, Vec<u8>)> =
         holding.bind(key.0.to_le_bytes()).fetch_all(&mut *db).await?;
-    for (run, start, keys) in holding {
-        let chunk = Chunk { keys, ..Chunk::default() };
-        let Some(index) = chunk.find(key) else { continue };
+    for (run, start, keys, reasons) in holding {
+        let mut chunk = Chunk { keys, reasons, ..Chunk::default() }.unpack();
+        chunk.forget_reason(key);
         let blank = sqlx::query(
-            "UPDATE chunks SET reasons = overlay(reasons PLACING $3 FROM 4 * $4 + 1)
-             WHERE run = $1 AND start = $2",
+            "UPDATE chunks SET reasons = $3, digest = NULL WHERE run = $1 AND start = $2",
         );
-        blank.bind(run).bind(start).bind([0u8; 4]).bind(index as i32).execute(&mut *db).await?;
+        blank.bind(run).bind(start).bind(chunk.pack().reasons).execute(&mut *db).await?;
     }
     Ok(())
 }

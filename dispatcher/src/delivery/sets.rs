@@ -5,7 +5,7 @@ use std::sync::Arc;
 use roaring::{MultiOps, RoaringBitmap};
 
 /// Each cache's size in bytes. A million people who were all confirmed take under half a megabyte.
-const CACHE_BYTES: u64 = 20 << 20;
+const CACHE_BYTES: u64 = 40 << 20;
 
 /// An audience's keys are in no order, so inserting them one by one would be slow.
 pub(crate) fn bitmap_of(mut keys: Vec<u32>) -> RoaringBitmap {
@@ -19,8 +19,14 @@ pub(crate) fn bitmap_of(mut keys: Vec<u32>) -> RoaringBitmap {
     RoaringBitmap::from_lsb0_bytes(0, &bits)
 }
 
+/// For many small sets it is far quicker than joining them one by one.
 pub(crate) fn union<'a>(sets: impl IntoIterator<Item = &'a RoaringBitmap>) -> RoaringBitmap {
     sets.union()
+}
+
+/// About how much memory a set takes. With few keys, most of that is its containers' own.
+pub(super) fn bytes(set: &RoaringBitmap) -> usize {
+    set.serialized_size() + 96 * set.statistics().n_containers as usize
 }
 
 pub(super) trait Weighed {

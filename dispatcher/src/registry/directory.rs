@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use compact_str::CompactString;
+use foldhash::fast::RandomState;
 use hailer_core::{Key, language};
 use roaring::RoaringBitmap;
 
@@ -76,12 +77,12 @@ const VACANT: u32 = u32::MAX;
 /// Each different [`Ways`] once. The first is that of someone with no contacts and no opt-outs.
 struct InternedWays {
     all: Vec<Ways>,
-    places: HashMap<Ways, u32>,
+    places: HashMap<Ways, u32, RandomState>,
 }
 
 impl Default for InternedWays {
     fn default() -> Self {
-        Self { all: vec![Ways::default()], places: HashMap::from([(Ways::default(), 0)]) }
+        Self { all: vec![Ways::default()], places: HashMap::from_iter([(Ways::default(), 0)]) }
     }
 }
 
@@ -99,7 +100,7 @@ impl InternedWays {
 pub(crate) struct Directory {
     pages: Vec<Option<Page>>,
     profiles: Vec<Profile>,
-    profile_places: HashMap<Profile, u32>,
+    profile_places: HashMap<Profile, u32, RandomState>,
     ways: InternedWays,
     everyone: RoaringBitmap,
     pub languages: Names,
@@ -122,8 +123,20 @@ impl Directory {
 
     #[inline]
     pub fn profile(&self, key: Key) -> Option<Profile> {
+        self.profiles.get(self.profile_place(key) as usize).copied()
+    }
+
+    /// The [`profile`](Self::profile) of each. They are found in a loop of their own, so that many
+    /// reads from memory are under way at once.
+    pub fn profiles(&self, keys: &[Key]) -> impl Iterator<Item = Option<Profile>> + use<'_> {
+        let places = Vec::from_iter(keys.iter().map(|key| self.profile_place(*key)));
+        places.into_iter().map(|place| self.profiles.get(place as usize).copied())
+    }
+
+    #[inline]
+    fn profile_place(&self, key: Key) -> u32 {
         let (page, slot) = place(key);
-        self.profiles.get(self.pages.get(page)?.as_ref()?.profiles[slot] as usize).copied()
+        self.pages.get(page).and_then(Option::as_ref).map_or(VACANT, |page| page.profiles[slot])
     }
 
     /// Prefetches these ids into the CPU cache. An audience's keys are scattered, and a tight loop

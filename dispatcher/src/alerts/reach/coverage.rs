@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use hailer_core::Tier;
 use roaring::RoaringBitmap;
 
-use crate::alerts::history::IndexedText;
+use crate::alerts::text_index::IndexedText;
 use crate::delivery::receipts::{ReceiptKind, Receipts, Status};
 use crate::delivery::run_people::{RunPeople, TAIL};
 use crate::delivery::runs::{NO_BROKER, RunStatus};
@@ -161,9 +161,12 @@ impl Coverage {
     }
 
     fn begin(&mut self, version: &Sent<'_>) {
-        for (run, _, text, keys) in shares(version) {
-            *if text.text.is_warning() { &mut self.warned } else { &mut self.ended } |= keys;
-            self.by_tier[run.kind.tier.index()] |= keys;
+        let those = |warns: bool| shares(version).filter(move |it| it.2.text.is_warning() == warns);
+        [self.warned, self.ended] = [true, false].map(|warns| union(those(warns).map(|it| it.3)));
+        for (run, people) in version.runs {
+            self.by_tier[run.kind.tier.index()] |= &*people.members.keys;
+        }
+        for (.., text, keys) in shares(version) {
             if let Some(block) = &text.text.block {
                 *self.by_block.entry(block.clone()).or_default() |= keys;
             }
@@ -177,31 +180,28 @@ impl Coverage {
 
     /// Returns those for whom this version counts, because it said what they should have heard.
     fn compare_words(&mut self, version: &Sent<'_>) -> RoaringBitmap {
-        let mut decided = RoaringBitmap::new();
-        for (.., text, keys) in
-            shares(version).filter(|(run, ..)| is_sent(run) || run.broker == NO_BROKER)
-        {
-            let new = keys & &self.undecided;
-            decided |= &new;
-            *self.meant.entry(text.meaning).or_default() |= new;
+        let decides = |run: &RunStatus| is_sent(run) || run.broker == NO_BROKER;
+        for (.., text, keys) in shares(version).filter(|(run, ..)| decides(run)) {
+            *self.meant.entry(text.meaning).or_default() |= keys & &self.undecided;
         }
-        self.undecided -= decided;
+        let deciding = version.runs.iter().filter(|(run, _)| decides(run));
+        self.undecided -= union(deciding.map(|(_, people)| &*people.members.keys));
 
-        let (mut counted, mut contradicted) = (RoaringBitmap::new(), RoaringBitmap::new());
+        let (mut counted, mut contradicted) = (Vec::new(), Vec::new());
         for (_, people, text, keys) in shares(version) {
             let mut other = keys - &self.undecided;
             if let Some(meant) = self.meant.get(&text.meaning) {
                 other -= meant;
             }
-            counted |= keys - &other;
+            counted.push(keys - &other);
             other &= &*people.released.keys;
             for never_left in [&people.skipped, &people.unrouted, &people.refused] {
                 other -= &*never_left.keys;
             }
-            contradicted |= other;
+            contradicted.push(other);
         }
-        counted &= &self.same;
-        self.same -= contradicted;
+        let counted = union(&counted) & &self.same;
+        self.same -= union(&contradicted);
         counted
     }
 

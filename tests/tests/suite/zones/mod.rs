@@ -4,6 +4,7 @@ mod changes;
 mod held;
 mod histories;
 mod languages;
+mod long;
 mod model;
 mod order;
 mod others;
@@ -72,6 +73,14 @@ pub async fn inbox(api: &Api, person: &str) -> Vec<String> {
     let inbox = api.get(&format!("/v1/subscribers/{person}/inbox")).await.ok();
     let events = inbox["notifications"].as_array().unwrap().iter();
     events.map(|event| event["data"]["headline"].as_str().unwrap().into()).collect()
+}
+
+/// Their headlines, with those that follow one another once.
+fn headlines(heard: &[Heard]) -> Vec<&str> {
+    let mut headlines: Vec<_> =
+        heard.iter().filter_map(|one| one.event["data"]["headline"].as_str()).collect();
+    headlines.dedup();
+    headlines
 }
 
 /// A dispatcher on NATS, and a consumer.

@@ -43,13 +43,6 @@ async fn crowded() -> County {
     county
 }
 
-fn headlines(heard: &[Heard]) -> Vec<&str> {
-    let mut headlines: Vec<_> =
-        heard.iter().filter_map(|one| one.event["data"]["headline"].as_str()).collect();
-    headlines.dedup();
-    headlines
-}
-
 #[tokio::test]
 async fn an_order_goes_before_a_warning_in_another_block() {
     let county = crowded().await;
