@@ -80,6 +80,7 @@ export interface components {
         };
         Assignment: {
             accepted_at: string | null;
+            agency?: string | null;
             answer_by: string;
             arrived_at: string | null;
             delivery: components["schemas"]["UnitDelivery"] | null;
@@ -94,7 +95,9 @@ export interface components {
             fitness: number | null;
             offer_delivery?: components["schemas"]["UnitDelivery"] | null;
             offered_at: string;
+            out_of_touch?: boolean | null;
             rating: number | null;
+            replaced_by?: string | null;
             service: string;
             state: components["schemas"]["AssignmentState"];
             told_at: string | null;
@@ -207,6 +210,7 @@ export interface components {
         };
         Choice: {
             at: string;
+            bids?: components["schemas"]["PeerBid"][];
             candidates: components["schemas"]["Candidate"][];
             chosen: string[];
             how: components["schemas"]["ChoiceKind"];
@@ -215,7 +219,7 @@ export interface components {
             straight_line_because?: string | null;
             wanted: number;
         };
-        ChoiceKind: "auto" | "again" | "proposed" | "confirmed" | "by-hand" | "diverted" | "preview";
+        ChoiceKind: "auto" | "again" | "proposed" | "confirmed" | "by-hand" | "diverted" | "preview" | "borrowed";
         Choices: {
             choices: components["schemas"]["Choice"][];
             next?: string | null;
@@ -247,6 +251,7 @@ export interface components {
         };
         ContactChange: string | string[] | null;
         Demand: {
+            peers: number;
             rules: number;
             subscriptions: number;
             topic: components["schemas"]["Topic"];
@@ -286,8 +291,10 @@ export interface components {
             attributes?: Record<string, unknown>;
             id: string;
             importance?: components["schemas"]["Importance"];
+            inherited_scopes?: components["schemas"]["Scope"][][];
             place?: components["schemas"]["Point"] | null;
             quality?: Record<string, unknown>;
+            scopes?: components["schemas"]["Scope"][];
             sequence?: number | null;
             source: string;
             time: string;
@@ -303,6 +310,7 @@ export interface components {
             importance?: components["schemas"]["Importance"];
             place?: components["schemas"]["Point"] | null;
             quality?: Record<string, unknown>;
+            scopes?: components["schemas"]["Scope"][] | null;
             sequence?: number | null;
             source?: string | null;
             time?: string | null;
@@ -403,6 +411,7 @@ export interface components {
             closed_at?: string | null;
             diversions: components["schemas"]["Diversion"][];
             drill: boolean;
+            for_agency?: string | null;
             id: string;
             opened_at: string;
             proposals: components["schemas"]["Proposal"][];
@@ -455,7 +464,7 @@ export interface components {
             up: boolean;
             warnings: string[];
         };
-        InletKind: "alerts" | "positions" | "answers" | "events" | "presence" | "receipts";
+        InletKind: "alerts" | "positions" | "answers" | "events" | "presence" | "receipts" | "neighbours";
         Inlets: {
             inlets: components["schemas"]["InletHealth"][];
         };
@@ -470,6 +479,10 @@ export interface components {
             format: string;
             header_line?: number | null;
             ignored: string[];
+        };
+        LendingTerms: {
+            keep: number;
+            up_to_priority: number;
         };
         LinkFigures: {
             arrivals_per_s?: number | null;
@@ -550,6 +563,7 @@ export interface components {
             tier: components["schemas"]["Tier"];
             version: number;
         };
+        Outline: number[][];
         PassedOver: {
             distance_m?: number | null;
             reason: components["schemas"]["PassedOverReason"];
@@ -561,6 +575,55 @@ export interface components {
             reason: string;
         };
         PassedOverReason: "other-service" | "already-tried" | "off-duty" | "busy" | "lacks-capability" | "stale-position" | "poor-position" | "unlocated" | "too-far" | "unreachable" | "no-road";
+        Peer: components["schemas"]["PeerHealth"] & {
+            address: string;
+            advert: components["schemas"]["PeerAdvert"] | null;
+            alerts: components["schemas"]["PeerAlerts"] | null;
+            borrow: string[];
+            borrowed: components["schemas"]["UnitOnLoan"][];
+            broker: string;
+            heard_at: string | null;
+            lend: {
+                [key: string]: components["schemas"]["LendingTerms"];
+            };
+            lent: components["schemas"]["UnitOnLoan"][];
+            shared: components["schemas"]["PeerSharing"];
+            state: components["schemas"]["PeerState"];
+            waiting: number;
+        };
+        PeerAdvert: {
+            alerts: components["schemas"]["PeerAlerts"] | null;
+            borrows: string[];
+            has_topics: components["schemas"]["Topic"][];
+            lends: {
+                [key: string]: components["schemas"]["LendingTerms"];
+            };
+            outline: components["schemas"]["Outline"] | null;
+            wants: components["schemas"]["WantedEvents"][];
+        };
+        PeerAlerts: "drill" | "hold" | "live";
+        PeerBid: {
+            agency: string;
+            eta_s: number;
+            fitness: number;
+            taken: boolean;
+        };
+        PeerHealth: {
+            cause: string | null;
+            name: string;
+            trouble: string[];
+            up: boolean;
+        };
+        Peers: {
+            agency: string | null;
+            peers: components["schemas"]["Peer"][];
+        };
+        PeerSharing: {
+            alerts_offered: string[];
+            alerts_taken: string[];
+            events_sent: number;
+        };
+        PeerState: "up" | "down" | "never-heard";
         People: {
             audience: number;
             handed_over: number;
@@ -615,6 +678,11 @@ export interface components {
             id: string;
             lat: number;
             lon: number;
+        };
+        PositionsAnswer: {
+            accepted: number;
+            rejected: components["schemas"]["RejectedPosition"][];
+            safe_regions?: components["schemas"]["SafeRegion"][] | null;
         };
         PositionsStored: {
             accepted: number;
@@ -882,6 +950,7 @@ export interface components {
             rule: string;
             state: string;
             time: string;
+            value?: number | null;
         };
         Rules: {
             lateness: components["schemas"]["Span"];
@@ -901,6 +970,12 @@ export interface components {
             matches: number;
             overflowed: number;
             taken: number;
+            valueless: number;
+        };
+        SafeRegion: {
+            for_s: number;
+            index: number;
+            radius_m: number;
         };
         Scope: string;
         ScopeChange: {
@@ -994,6 +1069,7 @@ export interface components {
             configuration: components["schemas"]["ConfigurationStatus"];
             feeds: components["schemas"]["FeedHealth"][];
             hazards: components["schemas"]["Hazard"][];
+            peers: components["schemas"]["PeerHealth"][];
             roads: components["schemas"]["RouterHealth"] | null;
             source: string;
             standing_tests: components["schemas"]["StandingTest"][];
@@ -1163,6 +1239,13 @@ export interface components {
             service?: string | null;
         };
         UnitDelivery: "pending" | "confirmed" | "unrouted" | "refused" | "withdrawn" | "missed";
+        UnitOnLoan: {
+            at: components["schemas"]["Point"] | null;
+            incident: string;
+            service: string;
+            state: string;
+            unit: string;
+        };
         UnitRating: {
             rating: number;
         };
@@ -1202,6 +1285,10 @@ export interface components {
         };
         UnreachedCause: "pending" | "awaiting-receipt" | "broker-down" | "no-receipt" | "failed" | "unrouted" | "refused" | "missed" | "no-contact" | "opted-out" | "other-broker" | "not-sent" | "place-unknown" | "place-too-vague" | "help";
         VersionKind: "alert" | "update" | "cancel";
+        WantedEvents: {
+            topic: components["schemas"]["Topic"];
+            where?: components["schemas"]["Condition"][];
+        };
         WatchedPlace: {
             at: components["schemas"]["Point"];
             name: string;

@@ -11,6 +11,7 @@ import { Bar } from "./Bar";
 import { Phones } from "./demo/Phones";
 import { incidentScreen } from "./incidents/screens";
 import { MapProvider, MapView } from "./map/MapView";
+import { Neighbours } from "./neighbours/Neighbours";
 import { ROSTER_SECTIONS, rosterScreen } from "./roster/screens";
 import { useRoute } from "./router";
 import { SessionContext, type Session } from "./session";
@@ -29,12 +30,14 @@ const PARENTS: Record<string, string> = {
   "new-facility": "incidents",
   responses: "incidents",
   tokens: "system",
+  neighbours: "system",
   ...Object.fromEntries(ROSTER_SECTIONS.map((section) => [section, "roster"])),
 };
 
 function screenAt(route: string[], session: Session): JSX.Element {
   const [section = ""] = route;
   if (ROSTER_SECTIONS.includes(section)) return rosterScreen(route, session);
+  if (section === "neighbours") return <Neighbours />;
   if (section === "tokens" && session.isAdmin) return <Tokens />;
   if (section === "tokens" || section === "system") return <System />;
   return incidentScreen(route, session) ?? alertScreen(route, session);

@@ -30,6 +30,10 @@ export type Broker = Api["BrokerHealth"];
 export type Task = Api["TaskHealth"];
 export type Inlet = Api["InletHealth"];
 export type Inlets = Api["Inlets"];
+export type SetAsideList = Api["SetAsideList"];
+export type Peers = Api["Peers"];
+export type Peer = Api["Peer"];
+export type Loan = Api["UnitOnLoan"];
 export type Hazard = Api["Hazard"];
 export type Topics = Api["Topics"];
 

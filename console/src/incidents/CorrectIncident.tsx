@@ -24,7 +24,7 @@ import {
 } from "./form";
 import { IncidentFields, useServices } from "./IncidentFields";
 import { useFitTo, useFleet } from "./marks";
-import { detailsInWords, stateInWords } from "./words";
+import { detailsInWords, nameOf, stateInWords } from "./words";
 
 export function CorrectIncident({ id }: { id: string }): JSX.Element {
   const polled = useTagged<Incident>(path`incidents/${id}`, 1000);
@@ -53,7 +53,7 @@ function CorrectionForm({ now }: { now: Tagged<Incident> }): JSX.Element {
   const isInForce =
     isOvertaken && hasChanges && !Object.keys(patchOf(rebased(draft.value, now))).length;
   const stoodDown = (incident: Incident): string[] =>
-    surplus(incident, form.needs).map((one) => `${one.unit} (${stateInWords(one)})`);
+    surplus(incident, form.needs).map((one) => `${nameOf(one)} (${stateInWords(one)})`);
   const save = (shown: Tagged<Incident>): Promise<unknown> =>
     changeIncident(shown, {
       method: "PATCH",

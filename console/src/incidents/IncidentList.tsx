@@ -11,12 +11,12 @@ import { count, label, place, time } from "../ui/format";
 import { Choices } from "../ui/forms";
 import { Pager } from "../ui/Pager";
 import { Awaiting, Empty, Group, ModeTag, Screen, State, Table } from "../ui/parts";
-import { UntoldTag } from "./IncidentPage";
+import { AidTags, UntoldTag } from "./IncidentPage";
 import { useFleet } from "./marks";
 import { inUnits, titleOf, unfilled } from "./words";
 
 export function IncidentList(): JSX.Element {
-  const { maySend } = useSession();
+  const { maySend, status } = useSession();
   const [state, setState] = useState("open");
   const [trail, setTrail] = useState<string[]>([]);
   const order = state === "open" ? "urgent" : "newest";
@@ -42,6 +42,7 @@ export function IncidentList(): JSX.Element {
       <p class="wrap">
         <a href={to("facilities")}>Facilities</a>
         <a href={to("responses")}>Response times</a>
+        {status.peers.length > 0 && <a href={to("neighbours")}>Neighbours</a>}
       </p>
       <Choices
         label="Which incidents"
@@ -83,6 +84,7 @@ function Item({ incident }: { incident: Incident }): JSX.Element {
         {drill && <ModeTag drill />}
         <span class={priority === 1 ? "tag first" : "tag plain"}>Priority {priority}</span>
         <UntoldTag incident={incident} />
+        <AidTags incident={incident} />
         {short && <span class="tag wraps bad">Short of {short}</span>}
         {proposals.length > 0 && <State is="proposed" />}
         {diversions.length > 0 && <span class="tag warn">Diversion suggested</span>}

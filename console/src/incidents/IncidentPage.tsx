@@ -20,7 +20,15 @@ import { History, NextBest } from "./NextBest";
 import { untold } from "./told";
 import { PatientAboard, UnitCard } from "./UnitCard";
 import { Proposals, Shortfall } from "./Wanting";
-import { detailsInWords, holdsUnit, inUnits, stateInWords, titleOf, unitsInWords } from "./words";
+import {
+  detailsInWords,
+  holdsUnit,
+  inUnits,
+  nameOf,
+  stateInWords,
+  titleOf,
+  unitsInWords,
+} from "./words";
 
 export function IncidentPage({ id }: { id: string }): JSX.Element {
   const { maySend } = useSession();
@@ -39,7 +47,7 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
   }
 
   const isOpen = incident.state === "open";
-  const mayAct = isOpen && maySend(incident.drill);
+  const mayAct = isOpen && !incident.for_agency && maySend(incident.drill);
   const footer = mayAct && (
     <div class="row">
       <a class="button" href={to("incidents", id, "correct")}>
@@ -62,8 +70,14 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
       )}
       <p class="summary" role="status">
         <State is={incident.state} /> Priority {incident.priority} · {inUnits(incident.needs)} ·{" "}
-        {time(incident.opened_at)} <UntoldTag incident={incident} />
+        {time(incident.opened_at)} <UntoldTag incident={incident} /> <AidTags incident={incident} />
       </p>
+      {incident.for_agency && (
+        <p class="hint">
+          This is a call of {incident.for_agency}, which corrects and closes it. The crew answers
+          here.
+        </p>
+      )}
       <Failure error={polled.error} />
       {incident.diversions.map((diversion) => (
         <Suggested
@@ -80,7 +94,10 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
           <UnitCard
             key={index}
             {...{ incident, assignment }}
-            goesOffDuty={fleet?.find((unit) => unit.id === assignment.unit)?.off_duty_on_clearing}
+            goesOffDuty={
+              !assignment.agency &&
+              fleet?.find((unit) => unit.id === assignment.unit)?.off_duty_on_clearing
+            }
           />
         ))}
       </Group>
@@ -98,7 +115,9 @@ export function IncidentPage({ id }: { id: string }): JSX.Element {
           }}
         />
       </Group>
-      {isOpen && <NextBest {...{ incident, fleet, mayAct }} onDivert={setDiverting} />}
+      {isOpen && !incident.for_agency && (
+        <NextBest {...{ incident, fleet, mayAct }} onDivert={setDiverting} />
+      )}
       <History id={id} />
       {diverting && <ConfirmDiversion {...diverting} onClose={() => setDiverting(undefined)} />}
       {closing && <ConfirmClosing seen={closing} onClose={() => setClosing(undefined)} />}
@@ -115,6 +134,19 @@ export function UntoldTag({ incident }: { incident: Incident }): JSX.Element | n
     <span class={isLost ? "tag wraps bad" : "tag wraps warn"}>
       ▲ Not told{!isLost && " yet"}: {crews.map(({ unit }) => unit).join(", ")}
     </span>
+  );
+}
+
+/** Whose call it is, or whose units it has, if not this agency's. */
+export function AidTags({ incident }: { incident: Incident }): JSX.Element {
+  const held = incident.assignments.filter(holdsUnit);
+  const lenders = [...new Set(held.flatMap(({ agency }) => agency ?? []))];
+  return (
+    <>
+      {incident.for_agency && <span class="tag wraps plain">Lent to {incident.for_agency}</span>}
+      {lenders.length > 0 && <span class="tag wraps plain">Aid from {lenders.join(", ")}</span>}
+      {held.some((one) => one.out_of_touch) && <span class="tag warn">▲ Out of touch</span>}
+    </>
   );
 }
 
@@ -136,11 +168,11 @@ function ConfirmClosing(props: { seen: Tagged<Incident>; onClose: () => void }):
       onClose={props.onClose}
     >
       {still.map((one) => (
-        <PatientAboard key={one.unit} of={one} />
+        <PatientAboard key={nameOf(one)} of={one} />
       ))}
       {still.length > 0 && (
         <p class="notice warn">
-          This stands down {still.map((one) => `${one.unit} (${stateInWords(one)})`).join(", ")}.
+          This stands down {still.map((one) => `${nameOf(one)} (${stateInWords(one)})`).join(", ")}.
         </p>
       )}
       <p>It cannot be opened again.</p>

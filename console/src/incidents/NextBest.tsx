@@ -31,7 +31,7 @@ export function NextBest({ incident, fleet, mayAct, onDivert }: Props): JSX.Elem
   const [typed, setTyped] = useState("");
   const assign = (unit: string): void =>
     run(async () => {
-      if (incident.assignments.some((one) => one.unit === unit && holdsUnit(one))) {
+      if (incident.assignments.some((one) => !one.agency && one.unit === unit && holdsUnit(one))) {
         throw new Error(`\`${unit}\` is on this incident already.`);
       }
       const route = path`units/${unit}/assign`;
@@ -89,6 +89,7 @@ const HOW = {
   confirmed: "Confirmed by an operator",
   "by-hand": "Assigned by hand",
   diverted: "Diverted",
+  borrowed: "Borrowed",
   preview: "Preview",
 };
 

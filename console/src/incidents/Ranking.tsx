@@ -22,7 +22,7 @@ export function NotByRoad({ because }: { because?: string | null }): JSX.Element
 
 /** Units for one service, best first, with each part of their fitness. */
 export function Ranking({ choice, heading, action }: Props): JSX.Element {
-  const { service, candidates, chosen, passed_over } = choice;
+  const { service, candidates, chosen, passed_over, bids = [] } = choice;
   const isLimited = useSession().me.scopes.length > 0;
   const percent = (share: number): string => `${Math.round(share * 100)}%`;
   // An operator can choose a unit that the rules pass over, and a token may not see a unit's rank.
@@ -35,9 +35,15 @@ export function Ranking({ choice, heading, action }: Props): JSX.Element {
       </h3>
       <NotByRoad because={choice.straight_line_because} />
       {isLimited && <p class="hint">Units outside your scopes are not shown.</p>}
-      {!isLimited && !candidates.length && !chosen.length && (
+      {!isLimited && !candidates.length && !chosen.length && !bids.length && (
         <p class="hint">No unit {heading ? "was" : "is"} eligible.</p>
       )}
+      {bids.map(({ agency, fitness, eta_s, taken }, index) => (
+        <p key={index}>
+          A unit of <b>{agency}</b> {taken && chosenTag} ETA {eta(eta_s)} · fitness{" "}
+          <b>{fitness.toFixed(2)}</b>
+        </p>
+      ))}
       {unranked.map((unit) => (
         <p key={unit}>
           <b>{unit}</b> {chosenTag}

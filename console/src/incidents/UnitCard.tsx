@@ -2,9 +2,10 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { path, type Tagged } from "../api/client";
+import { path, query, type Tagged } from "../api/client";
 import { useAction } from "../api/hooks";
 import type { Assignment, Incident } from "../api/types";
+import { Recall } from "../neighbours/Recall";
 import { to } from "../router";
 import { useSession } from "../session";
 import { Button } from "../ui/Button";
@@ -15,7 +16,7 @@ import { Facts, Failure, State, Warnings } from "../ui/parts";
 import { changeIncident } from "./changes";
 import { untold } from "./told";
 import { Transport } from "./Transport";
-import { holdsUnit, unitsInWords } from "./words";
+import { holdsUnit, nameOf, unitsInWords } from "./words";
 
 /** Each answer keeps its place on the card, whatever the unit's state. */
 const ANSWERS = [
@@ -60,13 +61,15 @@ interface Props {
 
 export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Element {
   const { unit, service, state, eta_s, eta_source, fitness, arrived_at, rating } = assignment;
+  const { agency, out_of_touch, replaced_by } = assignment;
+  const [name, borrower] = [nameOf(assignment), incident.for_agency];
   const { busy, error, run, clear } = useAction();
   const [warnings, setWarnings] = useState<string[]>([]);
   const [asking, setAsking] = useState<Question>();
   const send = async (seen: Tagged<Incident>, verb: Verb, body?: object): Promise<void> => {
-    const restsOn = (one: Incident) => unitsInWords(one, unit);
+    const restsOn = (one: Incident) => unitsInWords(one, name);
     const answer = await changeIncident(seen, {
-      route: path`units/${unit}/${verb}`,
+      route: path`units/${unit}/${verb}` + query({ agency: agency ?? undefined }),
       body,
       restsOn,
     });
@@ -81,15 +84,17 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
   // A unit that was called back has two cards, and an action by its name goes to the later one.
   const isLatest = !incident.assignments
     .slice(incident.assignments.indexOf(assignment) + 1)
-    .some((later) => later.unit === unit);
+    .some((later) => nameOf(later) === name);
   const mayAct = useSession().maySend(incident.drill) && isLatest;
-  const verbs = mayAct && incident.state === "open" ? allowed(assignment) : [];
+  // A borrowed unit answers to its own agency.
+  const verbs = mayAct && !agency && incident.state === "open" ? allowed(assignment) : [];
   const isOn = holdsUnit(assignment);
-  const mayRate = mayAct && (state === "cleared" || (state === "released" && arrived_at));
+  const mayRate =
+    mayAct && !agency && (state === "cleared" || (state === "released" && arrived_at));
   const trouble = untold(assignment);
   const look = trouble?.needsCall ? `untold ${trouble.tone}` : isOn ? "" : "past";
   return (
-    <div class={`card called ${look}`} role="group" aria-label={unit}>
+    <div class={`card called ${look}`} role="group" aria-label={name}>
       <header>
         <div>
           <h3>
@@ -98,7 +103,8 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
               <span class={`tag ${trouble.tone}`}>▲ {trouble.tag}</span>
             ) : (
               <State is={state} />
-            )}
+            )}{" "}
+            {agency && <span class="tag plain">Borrowed from {agency}</span>}
           </h3>
           <small>
             {label(service)}
@@ -107,7 +113,10 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
             {rating !== null && ` · rated ${rating}`}
           </small>
         </div>
-        {mayAct && isOn && (
+        {mayAct && isOn && borrower && (
+          <Recall {...{ unit, state }} incident={incident.id} agency={borrower} />
+        )}
+        {mayAct && isOn && !borrower && (
           <Button key="release" busy={busy} onPress={() => press("release")}>
             Release…
           </Button>
@@ -132,6 +141,14 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
       <Failure error={error} />
       <Warnings of={warnings} />
       {trouble && <p class={trouble.needsCall ? "advice" : "hint"}>{trouble.text}</p>}
+      {out_of_touch && (
+        <p class="notice warn">
+          <span>
+            <b>{agency ?? borrower}</b> is out of touch, so this may be out of date. Telephone them.
+          </span>
+        </p>
+      )}
+      {replaced_by && <p>A unit of {replaced_by} was sooner, and went in its place.</p>}
       <Journey of={assignment} />
       {isOn && goesOffDuty && <p class="hint">It goes off duty when it clears.</p>}
       {asking && (
@@ -149,7 +166,9 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
 export function PatientAboard({ of }: { of: Assignment }): JSX.Element | null {
   if (of.state !== "transporting" || of.destination_at) return null;
   return (
-    <p class="notice bad">{of.unit} has a patient aboard, and has not reached its destination.</p>
+    <p class="notice bad">
+      {nameOf(of)} has a patient aboard, and has not reached its destination.
+    </p>
   );
 }
 
@@ -191,7 +210,7 @@ function Ask(
   props: Question & { onConfirm: (body?: object) => Promise<unknown>; onClose: () => void },
 ): JSX.Element {
   const { verb, incident, assignment, onConfirm, onClose } = props;
-  const { unit, state } = assignment;
+  const [unit, state] = [nameOf(assignment), assignment.state];
   const [rating, setRating] = useState(assignment.rating?.toString());
   const ending = ENDINGS[verb];
   if (ending) {

@@ -38,7 +38,7 @@ export function Proposals(props: { incident: Tagged<Incident>; mayAct: boolean }
 
 /** What will come of a shortfall if nobody acts. */
 function outlook(incident: Incident, service: string, fleet: Unit[], proposes: boolean): string {
-  const had = incident.assignments.filter((one) => one.service === service);
+  const had = incident.assignments.filter((one) => one.service === service && !one.agency);
   const coming = fleet.filter(
     (unit) =>
       unit.service === service &&

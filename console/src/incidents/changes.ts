@@ -4,7 +4,7 @@ import { change, getTagged, path, type Tagged } from "../api/client";
 import { isConflict, Problem } from "../api/problem";
 import type { Incident } from "../api/types";
 import { differences, type InWords } from "../ui/Conflict";
-import { detailsInWords, meetsNeed } from "./words";
+import { detailsInWords, meetsNeed, nameOf } from "./words";
 
 const MOST_TRIES = 5;
 
@@ -29,7 +29,7 @@ export interface Change {
 
 /** What a decision to send another unit rests on. */
 export function whoIsSent(incident: Incident): InWords {
-  const sent = incident.assignments.filter(meetsNeed).map(({ unit }) => unit);
+  const sent = incident.assignments.filter(meetsNeed).map(nameOf);
   const { Place, Priority, Needs, Capabilities } = detailsInWords(incident);
   return { Place, Priority, Needs, Capabilities, "Units sent": sent.join(", ") };
 }

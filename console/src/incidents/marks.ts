@@ -3,8 +3,8 @@
 import L from "leaflet";
 import { useCallback } from "preact/hooks";
 import { getAll } from "../api/client";
-import { useLoad, type Loaded } from "../api/hooks";
-import type { Incident, Unit } from "../api/types";
+import { useGet, useLoad, type Loaded } from "../api/hooks";
+import type { Incident, Peers, Unit } from "../api/types";
 import { latLng, pin, useFit, useLayers, useMap, useView } from "../map/hooks";
 import { Captions } from "../map/labels";
 import { to } from "../router";
@@ -31,6 +31,8 @@ export function useFleet(incidents: Incident[] | undefined): Loaded<Unit[]> {
   const fleet = useLoad("units", () => getAll<Unit>("units", "units"), { everyMs: 1500 });
   const { box, zoom } = useView();
   const units = fleet.data;
+  const hasPeers = useSession().status.peers.length > 0;
+  const peers = useGet<Peers>(hasPeers ? "peers" : null, 3000).data?.peers;
   // Incidents are links, so they are not drawn afresh whenever a unit moves.
   useLayers(
     useCallback(() => sceneMarks(new Captions(map, zoom), incidents), [map, zoom, incidents]),
@@ -38,7 +40,10 @@ export function useFleet(incidents: Incident[] | undefined): Loaded<Unit[]> {
   const draw = useCallback(() => {
     const captions = new Captions(map, zoom);
     sceneMarks(captions, incidents);
-    const shown = (units ?? [])
+    const borrowed = (peers ?? []).flatMap(({ name, borrowed }) =>
+      borrowed.map((loan) => ({ ...loan, id: `${loan.unit} of ${name}` })),
+    );
+    const shown = [...(units ?? []), ...borrowed]
       .flatMap((unit) => (unit.at ? [{ ...unit, at: latLng(unit.at) }] : []))
       .filter(({ at, incident }) => incident || box.contains(at))
       .sort((one, other) => Number(!one.incident) - Number(!other.incident));
@@ -54,7 +59,7 @@ export function useFleet(incidents: Incident[] | undefined): Loaded<Unit[]> {
       const style = { className: "way", interactive: false };
       return scene ? [L.polyline([at, latLng(scene)], style), mark] : [mark];
     });
-  }, [map, units, incidents, box, zoom]);
+  }, [map, units, peers, incidents, box, zoom]);
   useLayers(draw);
   return fleet;
 }

@@ -26,6 +26,8 @@ export interface Untold {
 
 export function untold(assignment: Assignment): Untold | undefined {
   const { state, delivery, offer_delivery, offered_at } = assignment;
+  // Its own agency tells a borrowed unit.
+  if (assignment.agency) return;
   const last = delivery ?? (Date.now() - Date.parse(offered_at) < REMEMBERED_MS && "none");
   const offer = offer_delivery ?? (last === "none" && last);
   if (state === "timed-out" && offer && offer !== "confirmed") {

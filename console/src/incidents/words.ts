@@ -31,6 +31,11 @@ export function readNames(text = ""): string[] {
   return text.split(",").flatMap((name) => name.trim().toLowerCase() || []);
 }
 
+/** A borrowed unit may have the same id as one of ours. */
+export function nameOf({ unit, agency }: Assignment): string {
+  return agency ? `${unit} of ${agency}` : unit;
+}
+
 export function holdsUnit({ state }: Assignment): boolean {
   return isEnRoute(state) || state === "arrived" || state === "transporting";
 }
@@ -77,8 +82,8 @@ export function stateInWords({ state, destination, destination_at }: Assignment)
   return label(state) + (where || (destination ? ` to ${destination}` : ""));
 }
 
-/** Each unit's state, or only that of `unit`. */
-export function unitsInWords({ assignments }: Incident, unit?: string): InWords {
-  const shown = assignments.filter((one) => unit === undefined || one.unit === unit);
-  return Object.fromEntries(shown.map((one) => [`Unit ${one.unit}`, stateInWords(one)]));
+/** Each unit's state, or only that of the unit with this name. */
+export function unitsInWords({ assignments }: Incident, name?: string): InWords {
+  const shown = assignments.filter((one) => name === undefined || nameOf(one) === name);
+  return Object.fromEntries(shown.map((one) => [`Unit ${nameOf(one)}`, stateInWords(one)]));
 }

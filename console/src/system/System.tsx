@@ -139,6 +139,20 @@ export function System(): JSX.Element {
           ))}
         </Group>
       )}
+      {status.peers.length > 0 && (
+        <Group title="Neighbours">
+          {status.peers.map(({ name, up, cause, trouble }) => (
+            <Part
+              key={name}
+              {...{ name, up }}
+              failing={trouble.length > 0}
+              cause={cause ?? trouble[0]}
+            >
+              <a href={to("neighbours")}>Units, alerts and events shared with {name}</a>
+            </Part>
+          ))}
+        </Group>
+      )}
       {status.roads && (
         <Group title="Roads">
           <Part name="Router" {...status.roads}>

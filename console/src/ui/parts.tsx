@@ -124,7 +124,17 @@ const TONES: Record<Exclude<Tone, "plain">, string[]> = {
   good: ["sent", "free", "working", "confirmed", "told"],
   busy: ["sending", "open", "accepted", "arrived", "transporting"],
   warn: ["held", "offered", "proposed", "pending", "stale", "unrouted", "not-told"],
-  bad: ["expired", "declined", "timed-out", "down", "failing", "refused", "missed", "unreachable"],
+  bad: [
+    "expired",
+    "declined",
+    "timed-out",
+    "down",
+    "failing",
+    "refused",
+    "missed",
+    "unreachable",
+    "never-heard",
+  ],
 };
 
 export function toneOf(state: string): string {

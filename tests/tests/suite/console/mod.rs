@@ -3,6 +3,7 @@
 mod alerts;
 mod incidents;
 mod map;
+mod neighbours;
 mod roster;
 mod system;
 
