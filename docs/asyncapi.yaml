@@ -228,6 +228,7 @@ components:
         received_at: { type: string, format: date-time, description: "When the call came, if that was given." }
         diverted_from: { type: string, description: The incident that the unit was taken from. }
         diverted_to: { type: string, description: "In a stand-down, the incident that the unit is taken for." }
+        for_agency: { type: string, description: The neighbouring agency that the unit is lent to. }
         drill: { type: boolean }
         contacts: *contacts
     inbound:

@@ -21,6 +21,7 @@ tests:
       - { series: hailer_configuration_applied, values: 1x5 }
       - { series: hailer_tokens_expiring, values: 0x5 }
       - { series: hailer_router_down, values: 0x5 }
+      - { series: hailer_peers_down, values: 0 0 0 0 1 0 }
       - { series: 'hailer_shape_failed{broker="city"}', values: 0x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
     promql_expr_test:
@@ -45,6 +46,7 @@ tests:
       - { series: hailer_configuration_applied, values: 0x5 }
       - { series: hailer_tokens_expiring, values: 1x5 }
       - { series: hailer_router_down, values: 1x5 }
+      - { series: hailer_peers_down, values: 1x5 }
       - { series: 'hailer_shape_failed{broker="city"}', values: 1x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
     promql_expr_test:
@@ -68,6 +70,7 @@ tests:
           - { labels: '{alertname="HailerStandingTestFailing"}', value: 1 }
           - { labels: '{alertname="HailerShapeFailed"}', value: 1 }
           - { labels: '{alertname="HailerRouterDown"}', value: 1 }
+          - { labels: '{alertname="HailerPeerDown"}', value: 1 }
           - { labels: '{alertname="HailerConfigurationNotApplied"}', value: 1 }
           - { labels: '{alertname="HailerTokenExpiring"}', value: 1 }
 

@@ -114,6 +114,13 @@ groups:
         annotations:
           summary: The router fails, so units are chosen by straight lines. `hailer check` says why.
 
+      - alert: HailerPeerDown
+        expr: max(hailer_peers_down) > 0
+        for: 2m
+        labels: { severity: ticket }
+        annotations:
+          summary: A neighbouring agency is out of touch, so nothing crosses to or from it. `hailer peer list` says why.
+
       - alert: HailerConfigurationNotApplied
         expr: hailer_configuration_applied == 0
         labels: { severity: ticket }

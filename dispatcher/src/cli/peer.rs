@@ -29,6 +29,12 @@ fn describe(peers: &Value) -> String {
     ];
     let mut parts = vec![columns(peers, &shown)];
     for peer in peers.as_array().into_iter().flatten() {
+        // A misspelt service would otherwise go unnoticed until a call needed it.
+        let lends = peer["advert"]["lends"].as_object();
+        let wanted = peer["borrow"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for service in wanted.filter(|it| lends.is_some_and(|lends| !lends.contains_key(*it))) {
+            parts.push(format!("{} does not lend `{service}`.", cell(&peer["name"])));
+        }
         for (field, words) in [("borrowed", "BORROWED FROM"), ("lent", "LENT TO")] {
             let heading = format!("{words} {}", cell(&peer["name"]));
             let shown = [

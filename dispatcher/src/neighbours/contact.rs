@@ -40,21 +40,31 @@ pub(super) fn delta(span: Duration) -> TimeDelta {
     TimeDelta::from_std(span).unwrap_or_default()
 }
 
+macro_rules! columns {
+    () => {
+        "heard_at, newest, echo, sent_at, stated, owes_reply, acknowledgements, unsent, refused"
+    };
+}
+
 pub(super) async fn read(db: impl PgExecutor<'_>, peer: &str) -> Result<Option<Contact>> {
-    let query = sqlx::query_as(
-        "SELECT clock_timestamp() AS now, heard_at, newest, echo, sent_at, stated, owes_reply,
-             acknowledgements, unsent, refused FROM peers WHERE name = $1",
-    );
+    let query = sqlx::query_as(concat!(
+        "SELECT clock_timestamp() AS now, ",
+        columns!(),
+        " FROM peers WHERE name = $1"
+    ));
     Ok(query.bind(peer).fetch_optional(db).await?)
 }
 
 /// The same, under a lock, so that envelopes are dated in the order in which they were filled.
 pub(super) async fn lock(db: &mut PgConnection, peer: &str) -> Result<Contact> {
     loop {
-        let lock = sqlx::query("SELECT FROM peers WHERE name = $1 FOR UPDATE").bind(peer);
-        if lock.fetch_optional(&mut *db).await?.is_some()
-            && let Some(contact) = read(&mut *db, peer).await?
-        {
+        // The time is read outside the subquery, and so after any wait for the lock.
+        let lock = sqlx::query_as(concat!(
+            "SELECT clock_timestamp() AS now, * FROM (SELECT ",
+            columns!(),
+            " FROM peers WHERE name = $1 FOR UPDATE) AS locked"
+        ));
+        if let Some(contact) = lock.bind(peer).fetch_optional(&mut *db).await? {
             return Ok(contact);
         }
         let insert = sqlx::query("INSERT INTO peers (name) VALUES ($1) ON CONFLICT DO NOTHING");
@@ -64,18 +74,23 @@ pub(super) async fn lock(db: &mut PgConnection, peer: &str) -> Result<Contact> {
 
 pub(super) async fn note_sent(db: &mut PgConnection, sent: &Envelope, stated: i64) -> Result<()> {
     let query = sqlx::query(
-        "UPDATE peers SET sent_at = $2, stated = $3, owes_reply = false, acknowledgements = '[]'
-         WHERE name = $1",
+        "UPDATE peers SET sent_at = $2, stated = $3, owes_reply = false, acknowledgements = '[]',
+             unsent = NULL WHERE name = $1",
     );
     query.bind(&sent.to).bind(sent.sent_at).bind(stated).execute(db).await?;
     Ok(())
 }
 
-pub(super) async fn note_heard(db: &mut PgConnection, heard: &Envelope) -> Result<()> {
+/// A peer that `is_back` after a silence gets the next heartbeat at once.
+pub(super) async fn note_heard(
+    db: &mut PgConnection,
+    heard: &Envelope,
+    is_back: bool,
+) -> Result<()> {
     let acknowledgements = Vec::from_iter(heard.messages.iter().map(|it| (&it.key, it.version)));
     sqlx::query(
         "UPDATE peers SET heard_at = now(), refused = NULL, newest = greatest(newest, $2),
-             echo = greatest(echo, $3),
+             echo = greatest(echo, $3), sent_at = CASE WHEN NOT $6 THEN sent_at END,
              owes_reply = owes_reply OR $4, acknowledgements = acknowledgements || $5
          WHERE name = $1",
     )
@@ -84,16 +99,13 @@ pub(super) async fn note_heard(db: &mut PgConnection, heard: &Envelope) -> Resul
     .bind(heard.echo)
     .bind(heard.wants_reply)
     .bind(Json(acknowledgements))
+    .bind(is_back)
     .execute(db)
     .await?;
     Ok(())
 }
 
-pub(super) async fn note_unsent(
-    db: impl PgExecutor<'_>,
-    peer: &str,
-    cause: Option<&str>,
-) -> Result<()> {
+pub(super) async fn note_unsent(db: impl PgExecutor<'_>, peer: &str, cause: &str) -> Result<()> {
     let query = sqlx::query(
         "INSERT INTO peers (name, unsent) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE
          SET unsent = excluded.unsent WHERE peers.unsent IS DISTINCT FROM excluded.unsent",

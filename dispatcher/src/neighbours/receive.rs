@@ -56,16 +56,21 @@ pub(crate) async fn take(neighbours: &Neighbours, body: &[u8]) -> Result<Option<
         }
         faults.extend(problem.map(|problem| format!("a message from `{}`: {problem}", peer.name)));
     }
-    db::with_timeout(async {
+    let was_out_of_touch = db::with_timeout(async {
         let mut tx = db::begin(db).await?;
-        contact::lock(&mut tx, &peer.name).await?;
-        contact::note_heard(&mut tx, &envelope).await?;
+        let before = contact::lock(&mut tx, &peer.name).await?;
+        let is_back = before.heard_at.is_none_or(|at| now - at > delta(2 * neighbours.heartbeat()));
+        contact::note_heard(&mut tx, &envelope, is_back).await?;
         outbox::acknowledge(&mut tx, &peer.name, &envelope.acknowledged).await?;
         note_seen(&mut *tx, peer, &envelope_key(&envelope), 0, envelope.sent_at).await?;
-        Result::<()>::Ok(tx.commit().await?)
+        tx.commit().await?;
+        Result::<bool>::Ok(is_back || !before.has_answered_within(neighbours.timeout))
     })
     .await?;
-    neighbours.signals.announce(SEND);
+    let has_messages = !envelope.messages.is_empty() || !envelope.acknowledged.is_empty();
+    if was_out_of_touch || envelope.wants_reply || has_messages {
+        neighbours.signals.announce(SEND);
+    }
     faults.dedup();
     Ok((!faults.is_empty()).then(|| faults.join("; ")))
 }

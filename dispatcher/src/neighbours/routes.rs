@@ -152,7 +152,10 @@ async fn list_peers(State(neighbours): State<Neighbours>, caller: Caller) -> Res
 
 /// Sets the peers' gauges.
 pub(crate) async fn measure(neighbours: &Neighbours, metrics: &Metrics) -> Result<()> {
-    for PeerHealth { name, up, trouble, .. } in of_peers(neighbours).await? {
+    let all = of_peers(neighbours).await?;
+    let down: Gauge = metrics.add("peers_down", "Peers that are out of touch");
+    down.set(all.iter().filter(|peer| !peer.up).count() as i64);
+    for PeerHealth { name, up, trouble, .. } in all {
         let (borrowed, lent) = aid::on_loan(&neighbours.incidents, &name).await?;
         let waiting = outbox::count(&neighbours.db, &name).await?;
         for (metric, help, value) in [

@@ -58,24 +58,20 @@ impl Task for Sender {
                 Err(cause) => return Err(self.fail(peer, cause).await),
             }
         }
-        let Some(envelope) = db::with_timeout(self.fill(peer, is_new)).await? else {
-            return Ok(self.neighbours.heartbeat() / 4);
+        let envelope = match db::with_timeout(self.fill(peer, is_new)).await? {
+            Ok(envelope) => envelope,
+            Err(until_heartbeat) => return Ok(until_heartbeat),
         };
         if let Err(cause) = self.deliver(peer, &envelope).await {
             return Err(self.fail(peer, cause).await);
         }
-        db::with_timeout(contact::note_unsent(&self.neighbours.db, &peer.name, None)).await?;
-        Ok(if envelope.messages.is_empty() {
-            self.neighbours.heartbeat() / 4
-        } else {
-            Duration::ZERO
-        })
+        Ok(if envelope.messages.is_empty() { self.neighbours.heartbeat() } else { Duration::ZERO })
     }
 }
 
 impl Sender {
-    /// The next envelope, if one is due.
-    async fn fill(&self, peer: &Peer, is_due: bool) -> Result<Option<Envelope>> {
+    /// The next envelope, or else how long it is until one is due.
+    async fn fill(&self, peer: &Peer, is_new: bool) -> Result<Result<Envelope, Duration>> {
         let (neighbours, heartbeat) = (&self.neighbours, self.neighbours.heartbeat());
         let mut tx = db::begin(&neighbours.db).await?;
         let contact = contact::lock(&mut tx, &peer.name).await?;
@@ -84,12 +80,12 @@ impl Sender {
             true => outbox::take_due(&mut tx, &peer.name, 2 * heartbeat).await?,
             false => Vec::new(),
         };
-        let has_news = revision != contact.stated
-            || !messages.is_empty()
-            || !contact.acknowledgements.is_empty();
-        if !(is_due || has_news || contact.owes_reply || self.heartbeat_is_due(&contact)) {
+        let until_heartbeat = self.until_heartbeat(&contact);
+        let is_unprompted = is_new || until_heartbeat.is_zero() || revision != contact.stated;
+        let is_owed = contact.owes_reply || !contact.acknowledgements.is_empty();
+        if !is_unprompted && !is_owed && messages.is_empty() {
             tx.rollback().await?;
-            return Ok(None);
+            return Ok(Err(until_heartbeat.min(heartbeat)));
         }
         let envelope = Envelope {
             id: uuid::Uuid::new_v4().to_string(),
@@ -97,21 +93,23 @@ impl Sender {
             to: peer.name.clone(),
             sent_at: contact.now,
             echo: contact.newest,
-            wants_reply: !contact.has_answered_within(2 * heartbeat),
+            // A reply asks for none, or on a slow line the two would swamp each other with them.
+            wants_reply: is_unprompted && !contact.has_answered_within(2 * heartbeat),
             units,
             messages,
             acknowledged: contact.acknowledgements.0,
         };
         contact::note_sent(&mut tx, &envelope, revision).await?;
         tx.commit().await?;
-        Ok(Some(envelope))
+        Ok(Ok(envelope))
     }
 
-    fn heartbeat_is_due(&self, contact: &Contact) -> bool {
+    fn until_heartbeat(&self, contact: &Contact) -> Duration {
         let silent_since = contact.heard_at.unwrap_or(self.started).max(self.started);
         let is_long_silent = contact.now - silent_since > delta(LONG_SILENCE);
         let every = if is_long_silent { SLOW_HEARTBEAT } else { self.neighbours.heartbeat() };
-        contact.sent_at.is_none_or(|sent_at| (contact.now - sent_at).abs() >= delta(every))
+        let since = contact.sent_at.and_then(|sent_at| (contact.now - sent_at).abs().to_std().ok());
+        every.saturating_sub(since.unwrap_or(every))
     }
 
     async fn deliver(&mut self, peer: &Peer, envelope: &Envelope) -> Result<(), String> {
@@ -136,7 +134,7 @@ impl Sender {
     async fn fail(&mut self, peer: &Peer, cause: String) -> Problem {
         self.link = None;
         let cause = format!("sending through `{}` fails: {cause}", peer.config.broker);
-        let noting = contact::note_unsent(&self.neighbours.db, &peer.name, Some(&cause));
+        let noting = contact::note_unsent(&self.neighbours.db, &peer.name, &cause);
         // The task's own health has the cause too.
         let _ = db::with_timeout(noting).await;
         Problem::new(StatusCode::BAD_GATEWAY, cause)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use hailer_adapters::{Adapters, embedded};
-use hailer_core::fitness::{ServiceSettings, Services};
+use hailer_core::fitness::{ServiceSettings, Services, fold_name};
 use hailer_core::{HazardSettings, Hazards, TierSettings};
 use serde::Deserialize;
 
@@ -153,7 +153,15 @@ impl Config {
     }
 
     pub(crate) fn services(&self) -> anyhow::Result<Services> {
-        Ok(Services::new(&self.services, self.tiers.position_max_age)?)
+        let (mut all, max_age) = (self.services.clone(), self.tiers.position_max_age);
+        // An incident may need a service that only a neighbour has.
+        let own = Services::new(&all, max_age)?;
+        for name in self.peers.values().flat_map(|peer| &peer.borrow).map(|name| fold_name(name)) {
+            if !name.is_empty() && own.names().all(|known| known != name) {
+                all.insert(name, ServiceSettings::default());
+            }
+        }
+        Ok(Services::new(&all, max_age)?)
     }
 
     /// Whether a dispatcher with this configuration has a broker of this name.

@@ -88,7 +88,7 @@ async fn what_cannot_be_believed_is_set_aside_with_its_cause() {
 
 #[tokio::test]
 async fn a_peer_that_is_not_in_touch_says_why_and_a_reload_mends_it() {
-    let agencies = ["irvine", "tustin"].map(|name| (name, BOTH_WAYS, "timeout = '2 s'"));
+    let agencies = ["irvine", "tustin"].map(|name| (name, BOTH_WAYS, "timeout = '4 s'"));
     let mut region = Region::prepare(Kind::Mqtt, &agencies).await;
     let has_cause = |words: &'static str| {
         move |it: &Value| it["cause"].as_str().is_some_and(|it| it.contains(words))

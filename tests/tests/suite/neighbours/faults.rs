@@ -80,7 +80,7 @@ async fn settled(region: &Region, count: usize) -> Held {
     .await
 }
 
-async fn trial(region: &mut Region, name: &str, step: Step, fault: Fault) {
+async fn trial(region: &mut Region, name: &str, (step, fault): (Step, Fault), is_long: bool) {
     let (irvine, tustin, orange) = (&region.agencies[0], &region.agencies[1], &region.agencies[2]);
     // Whoever sends the step's message hears nothing after it, so the exchange stops there.
     let (line, cue) = match step {
@@ -125,8 +125,10 @@ async fn trial(region: &mut Region, name: &str, step: Step, fault: Fault) {
     region.agencies.iter().for_each(|agency| agency.line.release());
     let (Fault::Kill(side) | Fault::Cut(side)) = fault;
     let (witness, missing) = (&region.agencies[1 - side], &region.agencies[side].name);
-    until_peer(witness, missing, |peer| peer["state"] == "down").await;
-    if (step, side) == (Step::Accept, BORROWER) {
+    if is_long {
+        until_peer(witness, missing, |peer| peer["state"] == "down").await;
+    }
+    if is_long && (step, side) == (Step::Accept, BORROWER) {
         let is_cut_off = |it: &Value| it["assignments"][0]["out_of_touch"] == true;
         let any = |open: &Value| open["incidents"].as_array().unwrap().iter().any(is_cut_off);
         witness.get_until("/v1/incidents?state=open", any).await;
@@ -186,7 +188,7 @@ async fn no_unit_is_held_twice_or_for_nothing_despite_faults(kind: Kind) {
         Kind::Kafka => vec![(Claim, Cut(BORROWER))],
         _ => vec![(Close, Cut(LENDER))],
     };
-    let config = format!("timeout = '2 s'\n{PATIENT}");
+    let config = format!("timeout = '5 s'\n{PATIENT}");
     let agencies = ["irvine", "tustin", "orange"].map(|name| (name, BOTH_WAYS, &*config));
     let mut region = Region::start(kind, &agencies).await;
     let mut terminals = Vec::new();
@@ -198,7 +200,9 @@ async fn no_unit_is_held_twice_or_for_nothing_despite_faults(kind: Kind) {
     }
     for (number, (step, fault)) in cases.into_iter().enumerate() {
         println!("{kind}: {fault:?} at {step:?}");
-        trial(&mut region, &format!("t{number}"), step, fault).await;
+        // The others end before anyone has been missed.
+        let is_long = step == Accept || whole() && (number + number / faults.len()) % 2 == 0;
+        trial(&mut region, &format!("t{number}"), (step, fault), is_long).await;
     }
     for (agency, terminal) in region.agencies[1..].iter().zip(&terminals) {
         audit(agency, terminal).await;

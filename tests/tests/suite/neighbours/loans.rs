@@ -204,7 +204,7 @@ async fn a_sooner_neighbour_replaces_our_unit_only_once_its_crew_accepts() {
 
 #[tokio::test]
 async fn a_crew_that_set_off_unheard_is_kept_and_one_that_did_not_is_freed() {
-    let brief = format!("timeout = '2 s'\n{PATIENT}");
+    let brief = format!("timeout = '4 s'\n{PATIENT}");
     let agencies = [("irvine", BOTH_WAYS, &*brief), ("tustin", BOTH_WAYS, PATIENT)];
     let region = Region::start(Kind::Mqtt, &agencies).await;
     let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
@@ -256,19 +256,52 @@ async fn a_crew_that_set_off_unheard_is_kept_and_one_that_did_not_is_freed() {
 }
 
 #[tokio::test]
-async fn an_offer_times_out_on_both_sides_of_a_cut_line() {
-    let hasty = "[services.ambulance]\ntimeout = '3 s'\nwait_if_undelivered = true";
-    let agencies = [("irvine", BOTH_WAYS, PATIENT), ("tustin", BOTH_WAYS, hasty)];
-    let region = Region::start(Kind::Mqtt, &agencies).await;
+async fn an_offer_times_out_across_a_cut_line_unless_its_crew_has_accepted() {
+    let region = pair(BOTH_WAYS, BOTH_WAYS).await;
     let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
-    add_ambulance(tustin, "t1", 1.0).await;
-    tustin.line.withhold_from("\"offered\"");
-    call(irvine, "i-1", json!({})).await;
-    irvine.get_until("/v1/incidents/i-1", |it| !states(it).is_empty()).await;
+    for (id, unit) in [("i-1", "t1"), ("i-2", "t2")] {
+        add_ambulance(tustin, unit, 1.0).await;
+        call(irvine, id, json!({})).await;
+        until_states(irvine, id, &format!("tustin/{unit} offered")).await;
+    }
     tustin.line.cut();
+    crew(tustin, "t2", "accept").await;
+    for agency in [irvine, tustin] {
+        agency.database.execute("UPDATE assignments SET answer_by = now()").await;
+    }
     until_unit(tustin, "t1", "free").await;
+    tustin.put("/v1/units/t1/duty", &json!({"on_duty": false})).await.ok();
+    let short = until_states(irvine, "i-2", "tustin/t2 timed-out").await;
+    assert_eq!(short["shortfall"]["ambulance"], 1);
+
+    tustin.line.mend();
+    let met = until_states(irvine, "i-2", "tustin/t2 accepted").await;
     assert_eq!(
-        until_states(irvine, "i-1", "tustin/t1 timed-out").await["shortfall"]["ambulance"],
-        1
+        json!([met["shortfall"]["ambulance"], met["assignments"][0]["ended_at"]]),
+        json!([0, null])
     );
+    until_states(irvine, "i-1", "tustin/t1 timed-out").await;
+}
+
+#[tokio::test]
+async fn a_call_gets_several_units_of_a_service_that_only_the_neighbour_has() {
+    let region = pair("borrow = ['HazMat']", "lend = { hazmat = {} }").await;
+    let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
+    for (id, miles, can) in
+        [("h0", 1.0, "foam"), ("h1", 2.0, "gas"), ("h2", 3.0, "gas"), ("h3", 4.0, "gas")]
+    {
+        let unit =
+            json!({"home": north(miles), "unit": {"service": "hazmat", "capabilities": [can]}});
+        tustin.put(&format!("/v1/subscribers/{id}"), &unit).await.ok();
+    }
+    // Each crew has a terminal, so that its offer stands.
+    let _terminal = tustin.channel.consume_from(tustin.channel.dispatch()).await;
+    call(irvine, "i-1", json!({"needs": {"hazmat": 2}, "capabilities": ["gas"]})).await;
+    until_states(irvine, "i-1", "tustin/h1 offered, tustin/h2 offered").await;
+    crew(tustin, "h2", "accept").await;
+    until_states(irvine, "i-1", "tustin/h1 offered, tustin/h2 accepted").await;
+
+    irvine.patch("/v1/incidents/i-1", &json!({"needs": {"hazmat": 1}})).await.ok();
+    until_unit(tustin, "h1", "free").await;
+    until_states(irvine, "i-1", "tustin/h1 released, tustin/h2 accepted").await;
 }
