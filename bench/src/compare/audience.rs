@@ -18,7 +18,7 @@ use crate::lab::residents::{self, MILE_M};
 use crate::lab::{BrokerSetup, Lab, with_timeout};
 
 /// How long after the last arrival, once all is sent, the rest count as lost.
-pub const LOSS_TIMEOUT: Duration = Duration::from_secs(10);
+const LOSS_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to go on listening for repeats once everyone has received.
 const REPEAT_TIMEOUT: Duration = Duration::from_millis(30);
 

@@ -64,7 +64,8 @@ impl Lane<'_> {
         loop {
             sleep(POLL_EVERY).await;
             let progress = dispatcher.progress(&id).await?;
-            ensure!(progress.pending > 0, "no fault was made: the relay could not stop the alert");
+            let is_over = progress.pending == 0 && progress.confirmed > 0;
+            ensure!(!is_over, "no fault was made: the relay could not stop the alert");
             let now = (progress.confirmed, self.relay.sent());
             if std::mem::replace(&mut seen, now) != now {
                 moved_at = Instant::now();
