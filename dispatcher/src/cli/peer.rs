@@ -29,6 +29,8 @@ fn describe(peers: &Value) -> String {
     ];
     let mut parts = vec![columns(peers, &shown)];
     for peer in peers.as_array().into_iter().flatten() {
+        let trouble = peer["trouble"].as_array().into_iter().flatten();
+        parts.extend(trouble.map(|it| format!("{}: {}", cell(&peer["name"]), cell(it))));
         // A misspelt service would otherwise go unnoticed until a call needed it.
         let lends = peer["advert"]["lends"].as_object();
         let wanted = peer["borrow"].as_array().into_iter().flatten().filter_map(Value::as_str);
