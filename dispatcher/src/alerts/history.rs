@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 use serde_json::{Map, Value};
-use sqlx::PgConnection;
+use sqlx::PgPool;
 use sqlx::types::Json;
 
 use super::Alerts;
@@ -50,6 +50,8 @@ struct PastVersion {
     number: i32,
     is_format_1: bool,
     cancels: bool,
+    /// Its runs can grow no more.
+    has_ended: bool,
     /// Its runs hold everyone whom the alert applied to.
     is_whole: bool,
 }
@@ -98,16 +100,16 @@ impl History {
         let versions = sqlx::query_as(
             "SELECT key, number, plan IS NULL AS is_format_1, plan->>'cancel' IS NOT NULL AS cancels,
                     planner IS NULL AND NOT cut_short AND (plan IS NOT NULL OR NOT newcomers_only)
-                        AS is_whole
+                        AS is_whole, ended_at IS NOT NULL AS has_ended
              FROM versions WHERE alert = $1 AND number < $2 AND started_at IS NOT NULL
              ORDER BY number DESC",
         );
-        let db = &mut *alerts.db.acquire().await?;
-        let versions: Vec<PastVersion> =
-            versions.bind(alert).bind(number).fetch_all(&mut *db).await?;
+        let db = &alerts.db;
+        let versions: Vec<PastVersion> = versions.bind(alert).bind(number).fetch_all(db).await?;
         let keys: Vec<i64> = versions.iter().map(|version| version.key).collect();
-        let receipts = receipts::of_versions(&alerts.lanes, db, &keys).await?;
-        let mut all_runs = runs::of_versions(&mut *db, &keys).await?;
+        let receipts =
+            receipts::of_versions(&alerts.lanes, &mut *db.acquire().await?, &keys).await?;
+        let mut all_runs = runs::of_versions(db, &keys).await?;
         all_runs.retain(|run| run.total > 0);
         // With failover, a version says nothing of the brokers that it was not sent on.
         let with_everyone = options.cancel.is_some()
@@ -119,7 +121,7 @@ impl History {
         for (age, version) in versions.into_iter().enumerate() {
             if age == 1 {
                 let keys = Vec::from_iter(all_runs.iter().map(|run| run.key));
-                repeats.contents = shared_chunks::contents(&mut *db, &keys).await?;
+                repeats.contents = shared_chunks::contents(db, &keys).await?;
             }
             let receipts: &Receipts = &receipts[&version.key];
             let (mut is_conclusive, mut past) = (version.is_whole, Vec::new());
@@ -128,7 +130,7 @@ impl History {
                 is_conclusive &= run.confirmed == run.total || run.broker == NO_BROKER;
                 is_conclusive &= failed.is_empty();
                 if needs_plan || run.released > 0 && !repeats.has(run) {
-                    let people = run_people::of(&alerts.lanes, db, run, None).await?;
+                    let people = run_people::by_pool(&alerts.lanes, db, run).await?;
                     let planned = match needs_plan {
                         true => planned_in(db, &version, run, &people).await?,
                         false => RoaringBitmap::new(),
@@ -138,11 +140,11 @@ impl History {
                     past.push(PastRun { run: run.clone(), people, planned, sent, failed });
                 }
             }
-            let is_whole = version.is_whole;
+            let PastVersion { is_whole, has_ended, .. } = version;
             if past.iter().any(|run| !run.planned.is_empty() || !run.sent.is_empty()) {
                 let words = sqlx::query_as("SELECT texts, fields FROM versions WHERE key = $1");
                 let (Json(texts), Json(fields)): (Json<Texts>, Json<Map<String, Value>>) =
-                    words.bind(version.key).fetch_one(&mut *db).await?;
+                    words.bind(version.key).fetch_one(db).await?;
                 (history, past) = tokio::task::spawn_blocking(move || {
                     let first_text = history.texts.add(&texts, &fields);
                     past.iter().for_each(|run| history.add_older(version.number, first_text, run));
@@ -151,7 +153,7 @@ impl History {
                 .await?;
             }
             for PastRun { run, people, .. } in past {
-                if history.not_known(&run.broker, &people.members.keys).is_empty() {
+                if has_ended && history.not_known(&run.broker, &people.members.keys).is_empty() {
                     repeats.known_runs.push((run.broker.clone(), run.key));
                 }
                 if needs_plan {
@@ -229,7 +231,7 @@ impl History {
 
 /// Those whom the version meant to have this run's words.
 async fn planned_in(
-    db: &mut PgConnection,
+    db: &PgPool,
     version: &PastVersion,
     run: &RunStatus,
     people: &RunPeople,

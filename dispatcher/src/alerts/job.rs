@@ -160,8 +160,9 @@ impl Job {
             adding.await?
         };
         for (run, members) in last_runs {
-            let mut from = 0;
-            while from < run.total && !left.is_disjoint(members) {
+            // For a preview, the run may have grown since its row was read.
+            let (mut from, total) = (0, run.total.max(members.len() as i32));
+            while from < total && !left.is_disjoint(members) {
                 // The first chunk is read alone, so that its people can be told at once.
                 let to = if from == 0 { 1 } else { from.saturating_add(READ_AT_ONCE) };
                 let chunks = runs::chunks(&alerts.db, run.key, from..to, false).await?;

@@ -48,15 +48,14 @@ impl OtherAlerts {
              WHERE expires_at > now() AND started_at IS NOT NULL AND ended_at IS NULL
                  AND kind <> 'cancel' AND alert <> $1 AND drill = $2",
         );
-        let db = &mut *alerts.db.acquire().await?;
-        let versions: Vec<(i64, bool)> =
-            versions.bind(alert).bind(drill).fetch_all(&mut *db).await?;
+        let db = &alerts.db;
+        let versions: Vec<(i64, bool)> = versions.bind(alert).bind(drill).fetch_all(db).await?;
         let (keys, are_being_planned): (Vec<i64>, Vec<bool>) = versions.into_iter().unzip();
         let mut warned: BTreeMap<Rank, RoaringBitmap> = BTreeMap::new();
-        for run in runs::of_versions(&mut *db, &keys).await? {
+        for run in runs::of_versions(db, &keys).await? {
             let rank = run.kind.rank();
             if rank >= least && rank != Rank::ENDING && run.total > 0 {
-                let people = run_people::of(&alerts.lanes, db, &run, None).await?;
+                let people = run_people::by_pool(&alerts.lanes, db, &run).await?;
                 *warned.entry(rank).or_default() |= &*people.members.keys;
             }
         }

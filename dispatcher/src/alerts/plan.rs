@@ -245,7 +245,10 @@ impl Producer {
                     let slice = recipients.get(start..).unwrap_or_default();
                     self.add(broker, *kind, &slice[..slice.len().min(size)]);
                 }
-                let is_whole = |kind: RunKind| step_of(kind) < step;
+                // A lane takes a sealed run that has nothing left for a finished one, and goes on to a lesser.
+                let has_more =
+                    |kind| own().any(|it| it.kind == kind && it.recipients.len() > start + size);
+                let is_whole = |kind: RunKind| step_of(kind) <= step && !has_more(kind);
                 self.send((step.min(Tier::ALL.len()), is_whole), (&tally, Some(&texts)))?;
                 (start, size) = (start + size, (size * 4).min(COMMIT_SIZE));
             }

@@ -10,7 +10,7 @@ use super::chunk::{Chunk, Recipient};
 use super::shared_chunks::{NewChunk, SharedChunks};
 use super::{Outlets, RunKind};
 
-/// The most people in a run's first chunk, which is to leave at once.
+/// So many of a run's first people wait for no others, because they are to leave at once.
 pub(crate) const FIRST_CHUNK: usize = 1000;
 /// Later chunks grow to at least this, and to more for a version with many texts, so that each text
 /// still has many people in a chunk.
@@ -60,10 +60,10 @@ impl Uncut {
 
 /// The size of the chunk at the start of `people`, unless that depends on who comes after them.
 fn next_size(people: &[Recipient], cut: usize, usual: usize) -> Option<usize> {
-    if cut == 0 {
-        return Some(people.len().min(FIRST_CHUNK));
+    if cut < FIRST_CHUNK {
+        return Some(people.len().min(FIRST_CHUNK - cut));
     }
-    let least = usual.min(4 * cut.max(FIRST_CHUNK));
+    let least = usual.min(4 * cut);
     let most = least + 5 * BOUNDARY_EVERY as usize;
     let is_boundary =
         |one: &Recipient| one.key.0.wrapping_mul(0x9E37_79B1) <= u32::MAX / BOUNDARY_EVERY;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use roaring::RoaringBitmap;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
 
 use super::chunk::Chunk;
 use super::runs::{self, RunStatus};
@@ -72,18 +72,16 @@ pub(crate) async fn of(
     run: &RunStatus,
     cutoff: Option<DateTime<Utc>>,
 ) -> Result<Arc<RunPeople>> {
-    let known = lanes.run_people.get(&run.key).filter(|known| known.era == run.era);
-    let known = known
-        .unwrap_or_else(|| Arc::new(RunPeople { era: run.era.clone(), ..RunPeople::default() }));
+    let known = RunPeople::cached(lanes, run);
     let cutoff = cutoff.filter(|cutoff| run.first_at.is_some_and(|first| first <= *cutoff));
     let settled = run.total - run.unsettled();
     let has_answers = settled > known.settled
         || cutoff.is_some() && known.overdue.positions.len() < known.confirmed.positions.len();
-    let (total, released) = (run.total.cast_unsigned(), run.released.cast_unsigned());
-    let read = known.members.positions.len() as u32;
-    if !has_answers && total <= read && u64::from(released) <= known.released.positions.len() {
+    if !has_answers && known.is_as_new_as(run) {
         return Ok(known);
     }
+    let (total, released) = (run.total.cast_unsigned(), run.released.cast_unsigned());
+    let read = known.members.positions.len() as u32;
 
     let (mut people, mut growth) = (Arc::unwrap_or_clone(known), Growth::default());
     growth.released.insert_range(people.released.positions.len() as u32..released);
@@ -107,7 +105,32 @@ pub(crate) async fn of(
     Ok(people)
 }
 
+/// Like [`of`] with no cutoff. It takes a connection only if it has to read, so that going through many
+/// runs keeps nobody else from the pool.
+pub(crate) async fn by_pool(
+    lanes: &Lanes,
+    pool: &PgPool,
+    run: &RunStatus,
+) -> Result<Arc<RunPeople>> {
+    match RunPeople::cached(lanes, run) {
+        known if known.is_as_new_as(run) => Ok(known),
+        _ => of(lanes, &mut *pool.acquire().await?, run, None).await,
+    }
+}
+
 impl RunPeople {
+    /// As far as they have been read, which may be not at all.
+    fn cached(lanes: &Lanes, run: &RunStatus) -> Arc<Self> {
+        let known = lanes.run_people.get(&run.key).filter(|known| known.era == run.era);
+        known.unwrap_or_else(|| Arc::new(Self { era: run.era.clone(), ..Self::default() }))
+    }
+
+    fn is_as_new_as(&self, run: &RunStatus) -> bool {
+        run.total - run.unsettled() <= self.settled
+            && run.total as u64 <= self.members.positions.len()
+            && run.released as u64 <= self.released.positions.len()
+    }
+
     async fn read_answers(
         &mut self,
         db: &mut PgConnection,

@@ -269,7 +269,8 @@ pub(crate) async fn forget_reasons(db: &mut PgConnection, key: Key) -> sqlx::Res
         let mut chunk = Chunk { keys, reasons, ..Chunk::default() }.unpack();
         chunk.forget_reason(key);
         let blank = sqlx::query(
-            "UPDATE chunks SET reasons = $3, digest = NULL WHERE run = $1 AND start = $2",
+            "UPDATE chunks SET reasons = $3, digest = NULL, erasures = erasures + 1
+             WHERE run = $1 AND start = $2",
         );
         blank.bind(run).bind(start).bind(chunk.pack().reasons).execute(&mut *db).await?;
     }

@@ -15,9 +15,9 @@ use super::problem::Result;
 pub(crate) const TERM: Duration = Duration::from_secs(3);
 pub(crate) const RENEW_EVERY: Duration = Duration::from_millis(600);
 
-/// A name for a new holder. The database refuses holders that do not know its format, 2.
+/// A name for a new holder. The database refuses holders that do not know its format, 3.
 pub(crate) fn new_holder() -> Arc<str> {
-    format!("2:{}", uuid::Uuid::new_v4()).into()
+    format!("3:{}", uuid::Uuid::new_v4()).into()
 }
 
 /// Where the leases on one kind of work are stored. The table's owner declares it.

@@ -188,7 +188,7 @@ async fn it_is_never_given_for_an_audience_that_is_only_partly_stored() {
     let (town, alert) = zoned().await;
     town.send(&alert).await;
     town.database
-        .execute("UPDATE versions SET planner = '2:other', planner_until = 'infinity'")
+        .execute("UPDATE versions SET planner = '3:other', planner_until = 'infinity'")
         .await;
     let refusal = town.get("/v1/alerts/flood/unreached?format=csv").await.expect(409);
     assert!(refusal["detail"].as_str().unwrap().contains("still being worked out"));

@@ -24,7 +24,8 @@ async fn in_batches() -> (County, impl AsyncFnMut(&County, usize) -> Vec<Heard>)
         seen += new.len();
         new
     };
-    (County::empty("delivery = 'batch'").await, next)
+    let site = Site::with(Channel::new(Kind::Nats).batch(), "").await;
+    (County { consumer: site.channel.consume().await, site }, next)
 }
 
 fn order_of(messages: &[Heard]) -> Vec<&str> {
@@ -56,6 +57,11 @@ async fn an_update_of_the_words_stores_no_audience_and_still_reaches_everyone_in
     county.delete(&format!("/v1/subscribers/{}", everyone.remove(3500))).await.expect(204);
     let erased = "SELECT count(*) = 1 FROM chunks WHERE digest IS NULL AND same_run IS NULL";
     assert!(county.site.database.holds(erased).await);
+    let as_an_older_one_would =
+        "UPDATE chunks SET reasons = overlay(reasons PLACING '\\x00' FROM 1)";
+    let db = &mut county.site.database.connect().await;
+    let refusal = sqlx::query(as_an_older_one_would).execute(db).await.unwrap_err();
+    assert!(refusal.to_string().contains("too old to erase"), "{refusal}");
     county.post("/v1/alerts/a/cancel", &json!({"reason": "all-clear"})).await.expect(202);
     assert_eq!(order_of(&next(&county, 5999).await), everyone);
 }
