@@ -44,16 +44,16 @@ pub(super) struct Aggregate {
     pub within: Span,
 }
 
-/// One key's readings.
+/// One key's readings. One that is exactly as old as the window is long has left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Window {
     /// The oldest first.
     #[serde(serialize_with = "write_entries", deserialize_with = "read_entries")]
     entries: VecDeque<Entry>,
     latest: Arc<Event>,
-    /// Whether the comparison was true when it was last made.
+    /// Whether the comparison was true when it was last made, and is owed no match for it.
     holds: bool,
-    /// When the oldest entry leaves, or the next summary is due.
+    /// When the oldest entry leaves, a match that a cool-down put off is due, or the next summary.
     pub due: DateTime<Utc>,
     /// The scopes that its readings were limited to, each with the time of the last such reading.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -104,6 +104,11 @@ impl Aggregate {
         self.attribute.as_ref().map_or(Some(1.0), |name| number(event.attributes.get(name)?))
     }
 
+    fn holds_of_nothing(&self) -> bool {
+        let Trigger::When(comparison) = self.trigger else { return false };
+        self.function.of_nothing().is_some_and(|value| comparison.holds(value))
+    }
+
     /// A slot ends at a multiple of its length, as a summary's window does, so that no entry lies
     /// across two of those.
     fn slot(&self, micros: i64) -> i128 {
@@ -115,27 +120,32 @@ impl Window {
     /// An empty window, which `first` is about to be added to. A comparison that is true of nothing,
     /// such as `count(beat) < 3`, does not become true with a first reading.
     pub fn new(aggregate: &Aggregate, first: &Arc<Event>) -> Self {
-        let (holds, due) = match aggregate.trigger {
-            Trigger::When(comparison) => {
-                (aggregate.function.of_nothing().is_some_and(|it| comparison.holds(it)), first.time)
-            }
+        let due = match aggregate.trigger {
+            Trigger::When(_) => first.time + aggregate.within.delta(),
             Trigger::Every(period) => {
                 let (micros, period) = (first.time.timestamp_micros(), in_micros(period));
-                (false, from_micros(micros + (-micros).rem_euclid(period)))
+                from_micros(micros + (-micros).rem_euclid(period))
             }
         };
+        let holds = aggregate.holds_of_nothing();
         Self { entries: VecDeque::new(), latest: first.clone(), holds, due, limits: Vec::new() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    /// Whether it has no readings and is owed no match, so that a new one would do as well.
+    pub fn is_spent(&self, aggregate: &Aggregate) -> bool {
+        self.entries.is_empty() && self.holds == aggregate.holds_of_nothing()
     }
 
-    /// Takes the next event in order.
-    pub fn add(&mut self, aggregate: &Aggregate, event: Arc<Event>) -> Option<CompletedPattern> {
+    /// Takes the next event in order. `quiet_until` is the end of the key's cool-down.
+    pub fn add(
+        &mut self,
+        aggregate: &Aggregate,
+        event: Arc<Event>,
+        quiet_until: Option<DateTime<Utc>>,
+    ) -> Option<CompletedPattern> {
         let (value, now) = (aggregate.reading(&event)?, event.time);
         let micros = now.timestamp_micros();
-        self.forget_up_to(micros - in_micros(aggregate.within) - 1);
+        self.forget_up_to(micros - in_micros(aggregate.within));
         let is_full = self.entries.len() >= SLOTS;
         match self.entries.back_mut() {
             Some(last) if is_full && aggregate.slot(last.micros) == aggregate.slot(micros) => {
@@ -147,20 +157,27 @@ impl Window {
         self.note_limits(&event, now - aggregate.within.delta());
         self.latest = event;
         match aggregate.trigger {
-            Trigger::When(comparison) => self.compare(aggregate, comparison, now),
-            Trigger::Every(_) => None,
+            // At an instant when readings leave, the comparison waits for all those that come.
+            Trigger::When(comparison) if micros < self.due.timestamp_micros() => {
+                self.compare(aggregate, comparison, now, quiet_until)
+            }
+            _ => None,
         }
     }
 
     /// Called at the [`due`](Self::due) time, after the events of that very moment.
-    pub fn slide(&mut self, aggregate: &Aggregate) -> Option<CompletedPattern> {
+    pub fn slide(
+        &mut self,
+        aggregate: &Aggregate,
+        quiet_until: Option<DateTime<Utc>>,
+    ) -> Option<CompletedPattern> {
         let now = self.due;
         self.forget_up_to(now.timestamp_micros() - in_micros(aggregate.within));
         match aggregate.trigger {
-            Trigger::When(comparison) => self.compare(aggregate, comparison, now),
+            Trigger::When(comparison) => self.compare(aggregate, comparison, now, quiet_until),
             Trigger::Every(period) => {
                 self.due = now + period.delta();
-                let value = self.value(aggregate).filter(|_| !self.is_empty())?;
+                let value = self.value(aggregate).filter(|_| !self.entries.is_empty())?;
                 Some(self.found(aggregate, value, now))
             }
         }
@@ -171,7 +188,7 @@ impl Window {
     }
 
     fn note_limits(&mut self, event: &Event, start: DateTime<Utc>) {
-        self.limits.retain(|(_, last)| *last >= start);
+        self.limits.retain(|(_, last)| *last > start);
         for limit in event.limits() {
             let is_known = self.limits.iter().any(|(known, _)| known == limit);
             // An empty list admits nobody.
@@ -186,13 +203,21 @@ impl Window {
         aggregate: &Aggregate,
         comparison: Comparison,
         now: DateTime<Utc>,
+        quiet_until: Option<DateTime<Utc>>,
     ) -> Option<CompletedPattern> {
-        if let Some(oldest) = self.entries.front() {
-            self.due = from_micros(oldest.micros + in_micros(aggregate.within));
-        }
+        let leaves = self.entries.front().map(|oldest| oldest.micros + in_micros(aggregate.within));
+        self.due = leaves.map_or(DateTime::<Utc>::MAX_UTC, from_micros);
         let value = self.value(aggregate).filter(|&value| comparison.holds(value));
-        let held = std::mem::replace(&mut self.holds, value.is_some());
-        value.filter(|_| !held).map(|value| self.found(aggregate, value, now))
+        self.holds &= value.is_some();
+        let value = value.filter(|_| !self.holds)?;
+        // A cool-down only puts the match off. Otherwise a level that stays high would never be
+        // reported.
+        if let Some(end) = quiet_until.filter(|&end| now < end) {
+            self.due = self.due.min(end);
+            return None;
+        }
+        self.holds = true;
+        Some(self.found(aggregate, value, now))
     }
 
     fn value(&self, aggregate: &Aggregate) -> Option<f64> {
@@ -217,7 +242,7 @@ impl Window {
     }
 
     fn found(&self, aggregate: &Aggregate, value: f64, time: DateTime<Utc>) -> CompletedPattern {
-        let recent = self.limits.iter().filter(|it| time - it.1 <= aggregate.within.delta());
+        let recent = self.limits.iter().filter(|it| time - it.1 < aggregate.within.delta());
         CompletedPattern {
             time,
             evidence: vec![self.latest.clone()],

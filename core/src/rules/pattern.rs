@@ -62,6 +62,12 @@ impl Rule {
         self.terms.iter().map(|term| &term.topic)
     }
 
+    /// The topics after its `!`.
+    pub fn absent_topics(&self) -> impl Iterator<Item = &Topic> {
+        let absent = self.topics().enumerate().filter(|(index, _)| self.absent & 1 << index != 0);
+        absent.map(|(_, topic)| topic)
+    }
+
     /// Its filters, without their conditions on uncertain readings. Every event that it can use
     /// passes one of them.
     pub fn filters(&self) -> &[Filter] {

@@ -60,9 +60,11 @@ impl Probable {
         let Some(reading) = event.attributes.get(&self.attribute).and_then(number) else {
             return false;
         };
-        let nested = event.quality.get("sd").and_then(|all| all.get(&self.attribute));
-        let stated = nested.or_else(|| event.quality.get(&format!("sd.{}", self.attribute)));
-        match stated.filter(|sd| !sd.is_null()).map_or(Some(0.0), number) {
+        let sd = event.quality.get("sd");
+        let stated = (sd.and_then(|each| each.get(&self.attribute)))
+            .or_else(|| event.quality.get(&format!("sd.{}", self.attribute)))
+            .or(sd.filter(|for_all| !for_all.is_object()));
+        match stated.map_or(Some(0.0), number) {
             Some(0.0) => self.comparison.holds(reading),
             Some(sd) if sd > 0.0 => {
                 let Comparison { passes: [below, ..], bound } = self.comparison;

@@ -70,6 +70,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Whether what comes next fails to be JSON for a backslash.
+    pub(super) fn has_bad_escape(&self) -> bool {
+        let read = serde_json::from_str::<Value>(self.rest);
+        read.is_err_and(|error| error.to_string().starts_with("invalid escape"))
+    }
+
     pub(super) fn expected(&self, what: &str) -> SyntaxError {
         let found = match self.rest.split_whitespace().next() {
             Some(next) => quoted(next),

@@ -20,7 +20,7 @@ pub struct KeyState {
     /// A completed pattern, which becomes a match unless an absent term occurs before its time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     waiting: Option<CompletedPattern>,
-    /// The readings of a rule with an aggregate, while there are any.
+    /// The readings of a rule with an aggregate, while there are any or a match is owed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     window: Option<Box<Window>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -81,7 +81,7 @@ impl KeyState {
         if let Some(aggregate) = &rule.aggregate {
             let window =
                 self.window.get_or_insert_with(|| Window::new(aggregate, &hit.event).into());
-            return window.add(aggregate, hit.event);
+            return window.add(aggregate, hit.event, self.quiet_until);
         }
         let now = hit.event.time;
         if hit.terms & rule.absent != 0 {
@@ -121,8 +121,9 @@ impl KeyState {
     pub(super) fn on_timer(&mut self, rule: &Rule, grouped: bool) -> Option<CompletedPattern> {
         if let Some(mut window) = self.window.take() {
             self.matters_until = window.due;
-            let found = window.slide(rule.aggregate.as_ref()?);
-            self.window = Some(window).filter(|window| !window.is_empty());
+            let aggregate = rule.aggregate.as_ref()?;
+            let found = window.slide(aggregate, self.quiet_until);
+            self.window = Some(window).filter(|window| !window.is_spent(aggregate));
             return found;
         }
         let found = self.waiting.take()?;

@@ -148,6 +148,12 @@ impl<'a> Parser<'a> {
         if self.function().is_some() {
             return Err(start.refuse(ALONE));
         }
+        let mut ahead = start;
+        if ahead.word().is_some() && ahead.symbol('(') {
+            return Err(
+                start.expected("a topic, or `mean`, `min`, `max`, `sum`, `count` or `rise`")
+            );
+        }
         let count = match (self.scan.word(), self.scan.keyword("of")) {
             (Some(count), true) => (count.parse().ok())
                 .filter(|count| (1..=MAX_SOURCES).contains(count))
@@ -221,6 +227,8 @@ impl<'a> Parser<'a> {
             .ok_or_else(|| start.expected("an operator, such as `=` or `>=`"))?;
         let value = if operator == "exists" {
             Value::Null
+        } else if self.scan.has_bad_escape() {
+            return Err(self.scan.refuse(r#"in text, a backslash is written twice, as in "\\d""#));
         } else {
             let wanted = "a value, such as 5, \"text\" or [\"a\", \"b\"]";
             self.scan.value().ok_or_else(|| self.scan.expected(wanted))?

@@ -34,6 +34,31 @@ fn a_count_that_falls_is_noticed_with_no_further_event() {
 }
 
 #[test]
+fn a_reading_that_leaves_as_another_comes_changes_nothing() {
+    for each in [1, 2] {
+        let lines = (0..25 * each).map(|n| format!("{} s r l=1 n={n}", n / each * 60));
+        let times = |what: &str| {
+            let found = matches(&format!("{what} {} within 10 min", 10 * each), lines.clone());
+            Vec::from_iter(found.iter().map(|it| it.time.timestamp() / 60))
+        };
+        assert_eq!(times("sum(r, l) >"), [0; 0]);
+        assert_eq!(times("count(r) >="), [9]);
+        assert_eq!(times("count(r) <"), [25]);
+    }
+}
+
+#[test]
+fn a_crossing_in_a_cool_down_matches_at_its_end_if_it_still_holds() {
+    let limits = Limits { cooldown: Span::from_secs(300), ..Limits::default() };
+    let rule = "mean(r, x) > 2 within 1 h";
+    let lines = ["0 s r x=3", "60 s r x=0", "180 s r x=9", "200 s r x=-9"];
+    assert_eq!(fired(rule, limits, &lines[..3]), ["0", "300"]);
+    assert_eq!(fired(rule, limits, &lines), ["0"]);
+    let silence = "count(beat) = 0 within 1 min";
+    assert_eq!(fired(silence, limits, &["0 s beat", "100 s beat"]), ["60", "360"]);
+}
+
+#[test]
 fn decimal_readings_compare_as_they_are_written() {
     assert_eq!(values("rise(r, x) >= 1 within 1 min", &["0 s r x=1.3", "1 s r x=2.3"]), [(1, 1.0)]);
     let steady = ["0 s r x=0.1", "1 s r x=0.1", "2 s r x=0.1"];
@@ -80,7 +105,7 @@ fn a_flood_from_one_key_is_summed_up_exactly_in_bounded_state() {
 #[test]
 fn in_a_flood_a_reading_leaves_at_most_a_thirtieth_of_the_window_early_and_never_late() {
     let lines = || (0..2_000).map(|time| format!("{time} s r"));
-    assert_eq!(matches("count(r) > 601 within 10 min", lines()), []);
+    assert_eq!(matches("count(r) > 600 within 10 min", lines()), []);
     let fell = matches("count(r) < 580 within 10 min", lines());
     assert!(fell.len() == 1 && fell[0].time > at(1_999), "only once the flood is over");
 }

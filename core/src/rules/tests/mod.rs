@@ -176,11 +176,15 @@ fn an_uncertain_reading_must_clear_the_bound_by_enough() {
         "6 s r level=9 sd.level=wide",
         "7 s r sd.level=0.1",
         "8 s r level=1.871 sd.level=0.1",
+        "9 s r level=2.128 sd=0.1",
+        "10 s r level=2.129 sd=0.1",
+        r#"11 s r level=9 sd={"level":null}"#,
+        "12 s r level=9 sd=wide",
     ];
     let fired = |rule| fired(rule, Limits::default(), &lines);
-    assert_eq!(fired("r[level >= 2 with probability 0.9]"), ["1", "4"]);
+    assert_eq!(fired("r[level >= 2 with probability 0.9]"), ["1", "4", "10"]);
     assert_eq!(fired("r[level < 2 with probability 0.9]"), ["8"]);
-    assert_eq!(fired("r[level < 2 with probability 0.1]"), ["2", "3", "8"]);
+    assert_eq!(fired("r[level < 2 with probability 0.1]"), ["2", "3", "8", "9"]);
 }
 
 #[test]

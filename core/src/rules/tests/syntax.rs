@@ -31,6 +31,8 @@ fn a_mistake_is_refused_with_its_place_and_what_was_expected() {
         ("a[x > 2 with 0.9]", "column 14: expected `probability`"),
         (r#"a[x matches "("]"#, "column 5: in the condition on \"x\": the regular expression"),
         ("mean(a) > 2 within 1 s", "column 7: expected `,` and the attribute"),
+        ("avg(a, x) > 2 within 1 s", "column 1: expected a topic, or `mean`, `min`, `max`, `sum`,"),
+        (r#"a[x matches "^\d+$"]"#, "column 13: in text, a backslash is written twice"),
         ("count(a, x) > 2 within 1 s", "column 8: expected `)`"),
         ("mean(a, x) > 2", "expected `within` and a duration"),
         ("mean(a, x) > high within 1 s", "column 12: expected a comparison with a number"),

@@ -68,20 +68,28 @@ impl Case {
             history.retain(|sent| sent.zone == zone && self.term.admits(sent, person));
             history.retain(|sent| sent.level.is_some() || self.function == "count");
             let (mut held, mut quiet_until) = (self.value(&[], 0).is_some(), i64::MIN);
-            for now in 0..130 {
-                // A look after each event of this second, and one after the oldest have left.
+            let mut is_owed = false;
+            for now in 0..150 {
+                // A look after each event of this second, unless something else falls due in it,
+                // and one at its end.
+                let is_busy = history.iter().any(|sent| sent.time + self.within == now)
+                    || is_owed && now == quiet_until;
                 let end = history.partition_point(|sent| sent.time <= now);
-                let events = (0..end).filter(|&i| history[i].time == now);
+                let events = (0..end).filter(|&i| history[i].time == now && !is_busy);
                 let looks = events.map(|i| (i + 1, false)).chain([(end, true)]);
                 for (end, is_last) in looks {
-                    let value = self.value(&history[..end], now - self.within + i64::from(is_last));
+                    let value = self.value(&history[..end], now - self.within + 1);
                     let is_due = match self.trigger {
-                        Trigger::When(..) => !std::mem::replace(&mut held, value.is_some()),
+                        Trigger::When(..) => {
+                            let is_new = !std::mem::replace(&mut held, value.is_some());
+                            is_owed = held && (is_owed || is_new);
+                            is_owed
+                        }
                         Trigger::Every(period) => is_last && now % period == 0,
                     };
                     if let Some(value) = value.filter(|_| is_due && now >= quiet_until) {
                         firings.push(((now, zone, person, history[end - 1].time), value));
-                        quiet_until = now + timing.cooldown;
+                        (quiet_until, is_owed) = (now + timing.cooldown, false);
                     }
                 }
             }
