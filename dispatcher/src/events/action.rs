@@ -1,6 +1,6 @@
 //! What a rule does when it fires: a template, filled in from the match.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, bail, ensure};
 use chrono::SecondsFormat;
@@ -34,6 +34,8 @@ const MAX_SUBSTITUTION_CHARS: usize = 80;
 const MAX_QUOTED_EVENTS: usize = 10;
 /// The name of an aggregate's value, in a template and among an emitted event's attributes.
 const VALUE: &str = "value";
+/// An emitted event's time is moved up if other rules have passed it, so an aggregate's has this too.
+const WINDOW_END: &str = "window_end";
 
 pub(crate) enum Action {
     Alert {
@@ -58,6 +60,9 @@ pub(crate) struct Emission {
     importance: Importance,
     /// In place of those of the events that made the match. An empty list lets everyone hear it.
     scopes: Option<Vec<Scope>>,
+    /// The limits on the topics after `!`, since a match tells that no such event came.
+    #[serde(skip)]
+    of_absent: Vec<Vec<Scope>>,
 }
 
 /// An action, filled in for one match.
@@ -97,7 +102,12 @@ impl Action {
             }
             (None, None, Some(emission)) => {
                 let emission = serde_json::to_vec(&emission)?;
-                let emission: Emission = hailer_formats::json::read(&emission).context("emit")?;
+                let mut emission: Emission =
+                    hailer_formats::json::read(&emission).context("emit")?;
+                if let Some(events) = config.events {
+                    let limits = when.absent_topics().flat_map(|it| events.scopes.touching(it));
+                    emission.of_absent = limits.cloned().collect();
+                }
                 let is_private = |topic: &&Topic| topic.as_str().split('/').next() == Some("zone");
                 if let Some(heard) = when.topics().find(is_private) {
                     ensure!(
@@ -213,15 +223,21 @@ impl Action {
                 incident["notes"] = notes.into();
                 Ok(PlannedAction::Incident(incident))
             }
-            Self::Emit(Emission { topic, attributes, importance, scopes }) => {
+            Self::Emit(Emission { topic, attributes, importance, scopes, of_absent }) => {
                 let source = format!("{}{rule}", own::RULE_SOURCE);
                 let mut event = Event::new(id.into(), topic.clone(), source, found.time);
                 let keys = found.key.iter().map(|(name, value)| (name.clone(), json!(value)));
                 event.attributes.extend(keys);
-                event.attributes.extend(found.value.map(|value| (VALUE.into(), value.into())));
+                if let Some(value) = found.value {
+                    event.attributes.insert(VALUE.into(), value.into());
+                    event.attributes.insert(WINDOW_END.into(), json!(found.time));
+                }
                 match scopes {
                     Some(scopes) => event.scopes = scopes.clone(),
-                    None => event.inherited_scopes = found.scopes.clone(),
+                    None => {
+                        let all = BTreeSet::from_iter(found.scopes.iter().chain(of_absent));
+                        event.inherited_scopes = all.into_iter().cloned().collect();
+                    }
                 }
                 for (name, value) in attributes {
                     event.attributes.insert(name.clone(), substitute(value, found));

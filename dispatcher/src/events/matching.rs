@@ -179,24 +179,30 @@ async fn checkpoint(
 }
 
 impl RunningRule {
-    /// A rule that is new, or whose pattern has changed, starts with empty state.
+    /// A rule that is new, or whose pattern has changed, starts with empty state. A changed one keeps
+    /// its clock, so that what has queued up since it last ran is not late.
     async fn load(events: &Events, cursor: &mut Cursor, rule: &NamedRule) -> Result<Self> {
         let (watermark, read_to, Json(tally), resumed): (_, _, Json<RuleCounts>, _) =
             db::with_timeout(async {
                 let mut transaction = cursor.begin(&events.db, cursor.position).await?;
-                let forget = sqlx::query("DELETE FROM rules WHERE name = $1 AND pattern <> $2");
-                forget.bind(&rule.name).bind(&rule.when).execute(&mut *transaction).await?;
+                let forget =
+                    "DELETE FROM rules WHERE name = $1 AND pattern <> $2 RETURNING watermark";
+                let forget = sqlx::query_scalar(forget).bind(&rule.name).bind(&rule.when);
+                let stopped_at: Option<DateTime<Utc>> =
+                    forget.fetch_optional(&mut *transaction).await?;
                 let stored = sqlx::query_as(
-                "INSERT INTO rules (name, pattern, watermark, resume_after) VALUES ($1, $2, $3, $4)
+                    "INSERT INTO rules (name, pattern, watermark, resume_after)
+                 VALUES ($1, $2, least($3, $5::timestamptz), $4)
                  ON CONFLICT (name) DO UPDATE SET saved_at = now()
-                 RETURNING watermark, resume_after, tally, xmax <> 0",
-            )
-            .bind(&rule.name)
-            .bind(&rule.when)
-            .bind(events.started_at - rule.limits.lateness.delta())
-            .bind(cursor.position)
-            .fetch_one(&mut *transaction)
-            .await?;
+                 RETURNING watermark, resume_after, tally, xmax <> 0 OR $5 IS NOT NULL",
+                )
+                .bind(&rule.name)
+                .bind(&rule.when)
+                .bind(events.started_at - rule.limits.lateness.delta())
+                .bind(cursor.position)
+                .bind(stopped_at)
+                .fetch_one(&mut *transaction)
+                .await?;
                 transaction.commit().await?;
                 Result::<_>::Ok(stored)
             })

@@ -51,6 +51,17 @@ impl MaybeEvents {
         let off = "events are off: add an [events] section to the configuration";
         self.0.as_deref().ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, off))
     }
+
+    /// Warns of each rule that loses its state when these take the place of `old`.
+    pub fn check_replacing(&self, old: &Self) -> Vec<String> {
+        let Some((new, old)) = self.0.as_ref().zip(old.0.as_ref()) else { return Vec::new() };
+        let changed = new.setup.rules.iter().filter(|new| {
+            old.setup.rules.iter().any(|old| old.name == new.name && old.when != new.when)
+        });
+        let lost =
+            "so it forgets its cool-downs, its readings and the events that it was waiting on";
+        changed.map(|rule| format!("rules.{}: `when` has changed, {lost}", rule.name)).collect()
+    }
 }
 
 /// What a dispatcher has when events are on.

@@ -29,6 +29,12 @@ impl TopicScopes {
         Ok(())
     }
 
+    /// The limits on any event of this topic or below it.
+    pub(super) fn touching(&self, topic: &Topic) -> impl Iterator<Item = &Vec<Scope>> {
+        let all = self.0.iter().filter(|(branch, _)| branch.covers(topic) || topic.covers(branch));
+        all.map(|(_, scopes)| scopes)
+    }
+
     /// Every branch above the event adds its limit, so that nothing below can lift one.
     pub(super) fn apply(&self, event: &mut Event) {
         for (_, scopes) in self.0.iter().filter(|(branch, _)| branch.covers(&event.topic)) {

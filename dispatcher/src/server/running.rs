@@ -93,7 +93,8 @@ impl Running {
             let of_inlets = features.inlets.check_replacing(&self.features.inlets).await?;
             let of_peers = features.neighbours.check_replacing(&self.features.neighbours).await?;
             let of_brokers = replacing::check(&self.features.lanes, &features.lanes).await?;
-            anyhow::Ok([of_brokers, of_inlets, of_peers].concat())
+            let of_rules = features.events.check_replacing(&self.features.events);
+            anyhow::Ok([of_brokers, of_inlets, of_peers, of_rules].concat())
         };
         let warnings =
             checking.await.inspect_err(|_| features.lanes.retire_but_for(&self.features.lanes))?;

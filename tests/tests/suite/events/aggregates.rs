@@ -27,12 +27,14 @@ async fn a_window_outlives_the_dispatcher_and_subscribers_get_its_value() {
     // Alone, the first of these would match. The mean is over 2 only with the second.
     let mut hailer = Hailer::start(&database, &config).await;
     report(&hailer, &[level(json!(3)), level(json!(4.5))]).await;
-    assert_eq!(matches(&hailer, 1).await[0]["value"], 2.375);
+    let found = &matches(&hailer, 1).await[0];
+    assert_eq!(found["value"], 2.375);
     let summary = &sent_to(&events.messages(1).await, "warden")[0]["attributes"];
     assert_eq!(
         (&summary["value"], &summary["text"]),
         (&json!(2.375), &json!("gauge-1 averages 2.38 m"))
     );
+    assert_eq!(summary["window_end"], found["time"]);
     hailer.kill();
 
     // It is still true, and then false, and true again.

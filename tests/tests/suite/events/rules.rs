@@ -288,3 +288,30 @@ async fn a_file_is_replayed_with_nothing_running() {
     hailer.write("day.jsonl", lines[0].clone() + r#"{"topic": "a", "source": "s"}"#);
     assert!(refused("a").await.contains("day.jsonl, line 2: time"));
 }
+
+#[tokio::test]
+async fn a_changed_rule_takes_what_queued_up_and_a_reload_says_that_it_forgets() {
+    let (database, channel) = (Database::create().await, Channel::new(Kind::Nats));
+    let config = |when: &str| {
+        let rule = format!("[rules.r]\nwhen = '{when}'\nemit.topic = 'seen'\n");
+        format!("{}\n[events]\nlateness = '0 s'\ncatch_up = '1 h'\n{rule}", channel.section("city"))
+    };
+    let mut hailer = Hailer::start(&database, &config("before")).await;
+    report(&hailer, &[event("before", "s", json!({}))]).await;
+    hailer.get_until("/v1/rules", |all| all["rules"][0]["taken"] == 1).await;
+    hailer.kill();
+
+    let time = chrono::Utc::now();
+    let queued = ["s", "t"].map(|source| json!({"topic": "after", "source": source, "time": time}));
+    let hailer = Hailer::start(&database, &config("after")).await;
+    report(&hailer, &queued).await;
+    let is_counted = |all: &Value| all["rules"][0]["taken"] == 2 || all["rules"][0]["late"] == 2;
+    assert_eq!(hailer.get_until("/v1/rules", is_counted).await["rules"][0]["late"], 0);
+
+    hailer.edit_config(|text| text.replace("after", "later"));
+    for forgets in [true, false] {
+        let ran = hailer.cli(&["reload"]).await;
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        assert_eq!((ran.stdout + &ran.stderr).contains("rules.r: `when` has changed"), forgets);
+    }
+}

@@ -81,3 +81,31 @@ async fn a_scoped_event_and_what_is_made_of_it_reach_only_members() {
     let forged = with(named("site", "bad"), json!({"inherited_scopes": []}));
     hailer.post("/v1/events", &forged).await.expect(422);
 }
+
+#[tokio::test]
+async fn the_absence_of_a_scoped_event_is_as_private_as_the_event() {
+    let rule = |name: &str, absent: &str| {
+        format!("[rules.{name}]\nwhen = 'probe ! {absent} for 0 s'\nemit.topic = 'quiet/{name}'\n")
+    };
+    let rules = [rule("above", "dam"), rule("below", "dam/gate/2"), rule("beside", "dam/wall")];
+    let config = format!("{PROMPT}scopes.'dam/gate' = ['team:dam']\n{}", rules.concat());
+    let site = Site::with(Channel::new(Kind::Nats), &config).await;
+    report(&site.hailer, &[event("probe", "s", json!({}))]).await;
+    logged(&site.hailer, 4).await;
+    let log = site.hailer.get("/v1/events").await.ok();
+    let limits = ["quiet/above", "quiet/below", "quiet/beside"].map(|topic| {
+        let mut all = log["events"].as_array().unwrap().iter();
+        all.find(|it| it["topic"] == topic).unwrap()["inherited_scopes"].clone()
+    });
+    assert_eq!(limits, [json!([["team:dam"]]), json!([["team:dam"]]), Value::Null]);
+}
+
+#[tokio::test]
+async fn a_viewer_cannot_read_what_someone_subscribes_to() {
+    let site = Site::with(Channel::new(Kind::Nats), PROMPT).await;
+    subscribe(&site.hailer, "ana", json!([])).await;
+    let token = json!({"name": "wall", "role": "viewer"});
+    let token = site.hailer.post("/v1/tokens", &token).await.ok();
+    let viewer = site.hailer.with_token(token["token"].as_str().unwrap());
+    viewer.get(&subscriptions("ana")).await.expect(403);
+}
