@@ -14,7 +14,7 @@ use super::job::Job;
 use super::sorting::{PlanOptions, Tell};
 use super::tally::Tally;
 use super::versions::{self, NewVersion, Version};
-use super::{Alerts, plan, translations};
+use super::{Alerts, copies, plan, translations};
 use crate::incidents::from_alerts;
 use crate::platform::access::{Caller, audit};
 use crate::platform::db::{self, Transaction};
@@ -271,6 +271,7 @@ pub(crate) async fn update(
     let draft = Draft::new(alerts, caller, id, request).await?;
     loop {
         let head = Head::for_change(alerts, caller, id, &if_match).await?;
+        copies::refuse_update(alerts, caller, id.as_str()).await?;
         let warnings = check_update(&head, &draft.checked.alert, draft.options.tell)?;
         if is_repeat(&head, &draft.checked.alert) {
             return Ok(Accepted { id: id.clone(), is_new: false });

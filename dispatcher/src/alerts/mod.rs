@@ -21,6 +21,7 @@ mod cancel;
 mod cancel_preview;
 mod check;
 mod config;
+pub(crate) mod copies;
 mod endings;
 mod follow;
 mod head;

@@ -12,7 +12,6 @@ use hailer_formats::alert::{Alert, AreaSpec, Translation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use sha2::{Digest, Sha256};
 
 use super::endings::CancelPlan;
 use super::texts::MessageText;
@@ -72,15 +71,21 @@ pub(crate) struct InForce {
     pub ended_parts: Vec<Ending>,
 }
 
-/// A cancel, of the whole alert unless it has `area` or `blocks`.
+/// A cancel, of the whole alert unless it has either `area` or `blocks`.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Ending {
     pub reason: CancelReason,
     pub replaced_by: Option<String>,
+    /// The version of that which the peer had been offered by then.
+    #[serde(default)]
+    pub successor_version: i32,
     pub area: Option<Value>,
     pub blocks: Vec<String>,
-    /// The [`digest`] of the version that it ended, which is the ground that it speaks for.
-    pub of: Option<String>,
+    /// The ground that it speaks for: a JSON alert with the blocks that it ended.
+    pub ground: Option<Box<RawValue>>,
+    /// Of a whole cancel, the partial ones before it, oldest first.
+    #[serde(default)]
+    pub earlier: Vec<Ending>,
     /// The sender's own words, and then their translations.
     words: Vec<MessageText>,
 }
@@ -101,26 +106,42 @@ impl Offer {
         }
         let plan = version.plan();
         if let Some(cancel) = plan.cancel.filter(|_| version.kind == Kind::Cancel) {
-            let of = digest_of(alerts, Some(version)).await?;
-            return Ok((Self::Ended(Box::new(Ending::new(cancel, of))), None));
+            let earlier = match ended_parts(alerts, &version).await {
+                Err(problem) if !problem.is_transient() => Vec::new(),
+                parts => parts?,
+            };
+            let ground = ground_of(alerts, version, None).await?;
+            let ending = Ending { ground, earlier, ..Ending::new(cancel) };
+            return Ok((Self::Ended(Box::new(ending)), None));
         }
         let ended_parts = ended_parts(alerts, &version).await?;
         let (alert, extent) = portable(alerts, version).await?;
         let (alert, tells_all) = (to_raw_value(&alert)?, plan.tell == Tell::All);
         Ok((Self::InForce(InForce { alert, tells_all, ended_parts }), Some(extent)))
     }
+
+    /// The same, for when it is too large. The peer then ends as much, and gives no all-clear.
+    pub fn without_grounds(mut self) -> Self {
+        match &mut self {
+            Self::InForce(it) => it.ended_parts.retain(|part| part.ground.is_none()),
+            Self::Ended(it) => (it.ground, it.earlier) = (None, Vec::new()),
+        }
+        self
+    }
 }
 
 impl Ending {
     /// Says only that it is no longer in force.
     pub fn plain() -> Self {
-        let (replaced_by, area, blocks, of, words) = Default::default();
-        Self { reason: CancelReason::Ended, replaced_by, area, blocks, of, words }
+        let (replaced_by, successor_version, area, blocks, ground, earlier, words) =
+            Default::default();
+        let reason = CancelReason::Ended;
+        Self { reason, replaced_by, successor_version, area, blocks, ground, earlier, words }
     }
 
-    fn new(cancel: CancelPlan, of: Option<String>) -> Self {
+    fn new(cancel: CancelPlan) -> Self {
         let CancelPlan { reason, replaced_by, words, .. } = cancel;
-        Self { reason, replaced_by, of, words, ..Self::plain() }
+        Self { reason, replaced_by, words, ..Self::plain() }
     }
 
     /// Adds the sender's own words to `cancellation`.
@@ -143,16 +164,25 @@ impl Ending {
 
 async fn ended_parts(alerts: &Alerts, version: &Version) -> Result<Vec<Ending>> {
     let cancels = sqlx::query_as(
-        "SELECT number, plan->'cancel' FROM versions
+        "SELECT number, plan->'cancel', (
+             SELECT count(*) FROM versions later
+             WHERE alert = $1 AND later.number > v.number AND later.number <= $2
+                 AND started_at IS NOT NULL AND plan->>'cancel' IS NULL
+                 AND plan->>'only_adds' IS DISTINCT FROM 'true')
+         FROM versions v
          WHERE alert = $1 AND number <= $2 AND started_at IS NOT NULL
              AND plan->>'cancel' IS NOT NULL AND NOT fields ? 'scopes'
          ORDER BY number DESC LIMIT $3",
     );
     let cancels = cancels.bind(&version.alert).bind(version.number).bind(MAX_ENDED_PARTS);
-    let cancels: Vec<(i32, sqlx::types::Json<CancelPlan>)> =
+    let cancels: Vec<(i32, sqlx::types::Json<CancelPlan>, i64)> =
         db::with_timeout(cancels.fetch_all(&alerts.db)).await?;
     let (now, mut parts) = (&version.content, Vec::new());
-    for (number, sqlx::types::Json(cancel)) in cancels.into_iter().rev() {
+    for (number, sqlx::types::Json(mut cancel), updates_since) in cancels.into_iter().rev() {
+        // One update may have warned the place again, and the next have left it without an all-clear.
+        if updates_since > 1 && cancel.reason != CancelReason::Replaced {
+            (cancel.reason, cancel.words) = (CancelReason::Ended, Vec::new());
+        }
         // A later update may have warned the area again, or brought the block back.
         let area = cancel.area.as_ref().map(|area| AreaSpec::from_json(area, &mut Vec::new()));
         let area = area.transpose()?.filter(|area| now.except.contains(area));
@@ -161,38 +191,36 @@ async fn ended_parts(alerts: &Alerts, version: &Version) -> Result<Vec<Ending>> 
         let area = tokio::task::spawn_blocking(resolving).await??.map(|area| area.to_json());
         let mut blocks = cancel.blocks.clone();
         blocks.retain(|name| now.blocks.iter().all(|block| block.name.as_ref() != Some(name)));
-        if !blocks.is_empty() {
-            let before = versions::last_sent(alerts, &version.alert, number).await?;
-            parts.push(Ending {
-                area,
-                blocks,
-                ..Ending::new(cancel, digest_of(alerts, before).await?)
-            });
-        } else if area.is_some() {
-            parts.push(Ending { area, ..Ending::new(cancel, None) });
+        if area.is_some() {
+            parts.push(Ending { area, ..Ending::new(cancel.clone()) });
+        }
+        if !blocks.is_empty()
+            && let Some(before) = versions::last_sent(alerts, &version.alert, number).await?
+        {
+            let ground = ground_of(alerts, before, Some(&blocks)).await?;
+            parts.push(Ending { blocks, ground, ..Ending::new(cancel) });
         }
     }
     Ok(parts)
 }
 
-/// A cancel goes out even if the areas that it ends can no longer be looked up.
-async fn digest_of(alerts: &Alerts, version: Option<Version>) -> Result<Option<String>> {
-    let Some(version) = version else { return Ok(None) };
-    match portable(alerts, version).await {
-        Ok((alert, _)) => Ok(Some(tokio::task::spawn_blocking(move || digest(&alert)).await?)),
-        Err(problem) if problem.is_transient() => Err(problem),
-        Err(_) => Ok(None),
+/// The version, or only its blocks with these `names`. A cancel goes out even if the areas that it
+/// ends can no longer be looked up.
+async fn ground_of(
+    alerts: &Alerts,
+    version: Version,
+    names: Option<&[String]>,
+) -> Result<Option<Box<RawValue>>> {
+    let mut alert = match portable(alerts, version).await {
+        Ok((alert, _)) => alert,
+        Err(problem) if problem.is_transient() => return Err(problem),
+        Err(_) => return Ok(None),
+    };
+    if let Some(names) = names {
+        alert.blocks.retain(|block| block.name.as_ref().is_some_and(|name| names.contains(name)));
     }
-}
-
-/// Equal for two alerts that cover the same ground with the same blocks.
-pub(crate) fn digest(alert: &Alert) -> String {
-    let mut hash = Sha256::new();
-    let names = Vec::from_iter(alert.blocks.iter().map(|block| &block.name));
-    let reach = alert.reach.map(|reach| reach.metres().round());
-    hash.update(serde_json::json!([names, alert.except.len(), reach]).to_string());
-    alert.areas().for_each(|area| hash.update(area.to_json().to_string()));
-    hex::encode(hash.finalize())
+    let writing = move || (!alert.blocks.is_empty()).then(|| to_raw_value(&alert)).transpose();
+    Ok(tokio::task::spawn_blocking(writing).await??)
 }
 
 /// Takes out what only its own agency may decide: brokers, units, and people who have no known place.
@@ -233,7 +261,7 @@ async fn portable(alerts: &Alerts, version: Version) -> Result<(Alert, Extent)> 
     tokio::task::spawn_blocking(resolving).await?
 }
 
-fn as_shapes(lookup: &AreaLookup, area: &AreaSpec) -> Result<Option<AreaSpec>> {
+pub(super) fn as_shapes(lookup: &AreaLookup, area: &AreaSpec) -> Result<Option<AreaSpec>> {
     let found = lookup.exactly(area, "area", &mut Vec::new())?;
     Ok(found.map(|area| AreaSpec::new(area.shapes().into(), Vec::new())))
 }

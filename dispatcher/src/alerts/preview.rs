@@ -22,7 +22,7 @@ use super::readers::{PreviewedText, Readers};
 use super::sorting::{PlanOptions, Sorted};
 use super::tally::{Changes, Counts, Tally, UnjudgedBecause};
 use super::texts::Texts;
-use super::{authority, versions};
+use super::{authority, copies, versions};
 use crate::delivery::health;
 use crate::delivery::{Class, RunKind};
 use crate::platform::access::{Caller, Right};
@@ -151,6 +151,7 @@ pub(crate) async fn preview(
     if let Some(id) = update_of {
         let head = Head::read(alerts, id).await?.ok_or_else(|| Problem::unknown("alert", id))?;
         authority::check(alerts, caller, id.as_str()).await?;
+        copies::refuse_update(alerts, caller, id.as_str()).await?;
         warnings.extend(accept::check_update(&head, &checked.alert, tell)?);
         let options = PlanOptions { tell, ..PlanOptions::default() };
         let job = Job::new(id.as_str(), head.latest + 1, &checked, options);

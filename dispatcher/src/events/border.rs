@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{TimeDelta, Utc};
+use hailer_core::Topic;
 use hailer_core::rules::{Event, Filter};
-use hailer_core::{Condition, Topic};
 use serde_json::Value;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool};
@@ -30,35 +30,26 @@ const UNDATED_FOR: TimeDelta = TimeDelta::minutes(1);
 const PAGE: usize = 2000;
 /// A batch ends with the event that takes it past this.
 const BATCH_BYTES: usize = 128 * 1024;
-/// With more distinct subscriptions than this under a branch, the whole branch is asked for.
-const MAX_DISTINCT: usize = 1000;
 
 /// Whether the topic is one of Hailer's own, which say where people are and never cross.
 pub(crate) fn is_private(topic: &Topic) -> bool {
     own::is_own(topic)
 }
 
-/// What the rules and subscribers would hear under a branch. A value that a subscriber names may be
-/// their street, so only their bounds are kept. The rest is tested when the event has come.
+/// What the rules and subscribers would hear under a branch. Any topic or bound that a subscriber writes
+/// may tell who or where they are, so for them the whole branch is asked for.
 pub(crate) async fn wanted(events: &Events, branch: &Topic) -> Result<Vec<Filter>> {
-    let subscribed = sqlx::query_as(
-        "SELECT DISTINCT topic, terms->'where' FROM event_subscriptions
-         WHERE topic = ANY($1) OR starts_with(topic, $2) LIMIT $3 + 1",
+    let is_subscribed = sqlx::query_scalar::<_, bool>(
+        "SELECT EXISTS (SELECT FROM event_subscriptions
+                        WHERE topic = ANY($1) OR starts_with(topic, $2))",
     )
     .bind(Vec::from_iter(branch.branches().map(|above| above.to_string())))
-    .bind(format!("{branch}/"))
-    .bind(MAX_DISTINCT as i64);
-    let subscribed: Vec<(String, Json<Vec<Condition>>)> =
-        db::with_timeout(subscribed.fetch_all(&events.db)).await?;
-    if subscribed.len() > MAX_DISTINCT {
+    .bind(format!("{branch}/"));
+    if db::with_timeout(is_subscribed.fetch_one(&events.db)).await? {
         return Ok(vec![Filter::new(branch.clone(), Vec::new())]);
     }
-    let subscribed = subscribed.into_iter().filter_map(|(topic, Json(mut conditions))| {
-        conditions.retain(Condition::is_bound);
-        Some(Filter::new(topic.parse().ok()?, conditions))
-    });
-    let of_rules = events.setup.rules.iter().flat_map(|rule| rule.rule.filters()).cloned();
-    Ok(subscribed.chain(of_rules).filter_map(|filter| filter.within(branch)).collect())
+    let of_rules = events.setup.rules.iter().flat_map(|rule| rule.rule.filters());
+    Ok(of_rules.filter_map(|filter| filter.within(branch)).collect())
 }
 
 /// How many neighbours want this topic, or one above or below it.
@@ -132,7 +123,8 @@ impl<'a> Export<'a> {
             Vec::from_iter(page.into_iter().filter(is_wanted))
         };
         let chosen = tokio::task::spawn_blocking(choosing).await?;
-        let kept_back = db::with_timeout(kept_back(&events.db, &chosen)).await?;
+        let judged = chosen.iter().map(|it| (it.position, Event::clone(&it.event))).collect();
+        let kept_back = db::with_timeout(kept_back(&events.db, judged)).await?;
         let (mut leaving, mut bytes) = (Vec::new(), 0);
         for entry in chosen.iter().filter(|entry| !kept_back.contains(&entry.position)) {
             let mut event = Event::clone(&entry.event);
@@ -173,50 +165,69 @@ fn is_about_people(event: &Event) -> bool {
     own::is_own(&event.topic) || event.is_scoped() || event.attributes.contains_key("subscriber")
 }
 
-async fn evidence(db: &PgPool, ids: &[&str]) -> Result<HashMap<String, Json<Vec<Event>>>> {
+/// What a match is known to be made of.
+#[derive(sqlx::FromRow)]
+struct Causes {
+    id: String,
+    evidence: Json<Vec<Event>>,
+    keys: Json<HashMap<String, String>>,
+    value: Option<f64>,
+}
+
+impl Causes {
+    /// An aggregate's evidence is its last reading. That tells where the others came from only if
+    /// they all have its source, and that is not a rule, whose events each have causes of their own.
+    fn are_all_known(&self) -> bool {
+        let source = self.keys.get("source");
+        self.value.is_none() || source.is_some_and(|it| !it.starts_with(own::RULE_SOURCE))
+    }
+}
+
+async fn causes_of(db: &PgPool, ids: &[&str]) -> Result<HashMap<String, Causes>> {
     if ids.is_empty() {
         return Ok(HashMap::new());
     }
-    let found = sqlx::query_as("SELECT id, evidence FROM matches WHERE id = ANY($1)");
-    Ok(found.bind(ids).fetch_all(db).await?.into_iter().collect())
+    let found = sqlx::query_as("SELECT id, evidence, keys, value FROM matches WHERE id = ANY($1)");
+    let found: Vec<Causes> = found.bind(ids).fetch_all(db).await?;
+    Ok(found.into_iter().map(|causes| (causes.id.clone(), causes)).collect())
 }
 
 /// The positions of those that must not cross. What a rule emits is judged by its evidence too, back
 /// through other rules, which cannot form a circle.
-async fn kept_back(db: &PgPool, entries: &[Entry]) -> Result<BTreeSet<i64>> {
+async fn kept_back(db: &PgPool, mut judged: Vec<(i64, Event)>) -> Result<BTreeSet<i64>> {
     let mut kept = BTreeSet::new();
-    let mut judged =
-        Vec::from_iter(entries.iter().map(|it| (it.position, Event::clone(&it.event))));
     while !judged.is_empty() {
         let is_emitted = |event: &Event| event.source.starts_with(own::RULE_SOURCE);
         let sources = Vec::from_iter(judged.iter().map(|(_, event)| event.source.as_str()));
         let subscribers = lookup::keys_of(db, &sources).await?;
         let emitted = judged.iter().filter(|(_, event)| is_emitted(event));
-        let evidence = evidence(db, &Vec::from_iter(emitted.map(|it| it.1.id.as_str()))).await?;
+        let found = causes_of(db, &Vec::from_iter(emitted.map(|it| it.1.id.as_str()))).await?;
         for (position, event) in std::mem::take(&mut judged) {
-            let causes = evidence.get(&event.id).filter(|_| is_emitted(&event));
+            let causes = found.get(&event.id).filter(|it| is_emitted(&event) && it.are_all_known());
             if is_about_people(&event)
                 || event.source.starts_with(PEER_SOURCE)
                 || subscribers.contains_key(&event.source)
                 || is_emitted(&event) && causes.is_none()
             {
                 kept.insert(position);
-            } else if let Some(Json(causes)) = causes {
-                judged.extend(causes.iter().map(|cause| (position, cause.clone())));
+            } else if let Some(causes) = causes {
+                judged.extend(causes.evidence.iter().map(|cause| (position, cause.clone())));
             }
         }
     }
     Ok(kept)
 }
 
-/// Whether a rule raised this alert from events about people, so that it may name one or lie at
-/// their home.
-pub(crate) async fn alert_is_about_people(db: &PgPool, id: &str, raised_by: &str) -> Result<bool> {
+/// Whether a rule raised this alert from an event that must not cross. It may then name a resident or
+/// lie at their home, or else every neighbour that had the event may raise the same.
+pub(crate) async fn alert_is_kept_back(db: &PgPool, id: &str, raised_by: &str) -> Result<bool> {
     if !raised_by.starts_with(own::RULE_SOURCE) {
         return Ok(false);
     }
-    let found = db::with_timeout(evidence(db, &[id])).await?;
-    Ok(found.get(id).is_none_or(|events| events.iter().any(is_about_people)))
+    let found = db::with_timeout(causes_of(db, &[id])).await?;
+    let Some(causes) = found.get(id) else { return Ok(true) };
+    let judged = causes.evidence.iter().map(|cause| (0, cause.clone())).collect();
+    Ok(!db::with_timeout(kept_back(db, judged)).await?.is_empty())
 }
 
 /// Stores those of a peer's events that lie under `branches`, and then fails if any other was among them.

@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 
 use axum::extract::State;
 use chrono::{DateTime, Utc};
+use hailer_core::IncidentId;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::advert::{self, Advert};
 use super::config::AlertMode;
 use super::contact::{self, Contact, delta};
-use super::{Neighbours, Peer, outbox, sharing};
+use super::{Neighbours, Peer, outbox, sharing, units};
 use crate::incidents::aid::{self, Terms, UnitOnLoan};
 use crate::platform::access::{Caller, Right};
-use crate::platform::http::Json;
+use crate::platform::http::{Json, Query};
 use crate::platform::metrics::{Labels, Metrics};
 use crate::platform::problem::Result;
 
@@ -29,10 +30,10 @@ pub(crate) fn routes() -> OpenApiRouter<Neighbours> {
 pub(crate) struct PeerHealth {
     name: String,
     /// Messages pass in both directions.
-    up: bool,
+    pub(super) up: bool,
     /// Why they do not.
     #[schema(required)]
-    cause: Option<String>,
+    pub(super) cause: Option<String>,
     /// A sentence for each alert, of either agency, that has not crossed as it should.
     trouble: Vec<String>,
 }
@@ -70,6 +71,18 @@ struct PeerView {
     borrowed: Vec<UnitOnLoan>,
     lent: Vec<UnitOnLoan>,
     shared: sharing::Summary,
+    /// With `incident`: for each service that it needs, whether this peer is asked, and what it says.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    why: Vec<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct PeerQuery {
+    /// Also say how this incident stands with each peer.
+    #[param(value_type = Option<String>)]
+    incident: Option<IncidentId>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -80,7 +93,11 @@ struct Peers {
     peers: Vec<PeerView>,
 }
 
-fn health(neighbours: &Neighbours, peer: &Peer, contact: Option<&Contact>) -> PeerHealth {
+pub(super) fn health(
+    neighbours: &Neighbours,
+    peer: &Peer,
+    contact: Option<&Contact>,
+) -> PeerHealth {
     let up = contact.is_some_and(|it| it.has_answered_within(neighbours.timeout));
     let cause = || {
         let (agency, inlet) = (&neighbours.agency, &peer.mailbox.inlet);
@@ -106,27 +123,40 @@ pub(crate) async fn of_peers(neighbours: &Neighbours) -> Result<Vec<PeerHealth>>
     let mut all = Vec::new();
     for peer in neighbours.peers.iter() {
         let contact = contact::read(&neighbours.db, &peer.name).await?;
-        let trouble = sharing::trouble(neighbours, &peer.name).await?;
-        all.push(PeerHealth { trouble, ..health(neighbours, peer, contact.as_ref()) });
+        let health = health(neighbours, peer, contact.as_ref());
+        let trouble = sharing::trouble(neighbours, &peer.name, health.up).await?;
+        all.push(PeerHealth { trouble, ..health });
     }
     Ok(all)
 }
 
 /// Show the neighbouring agencies, whether each is in touch, and the units on loan
-#[utoipa::path(get, path = "/v1/peers", tag = "peers", responses((status = 200, body = Peers)))]
-async fn list_peers(State(neighbours): State<Neighbours>, caller: Caller) -> Result<Json<Peers>> {
+#[utoipa::path(get, path = "/v1/peers", tag = "peers", params(PeerQuery),
+    responses((status = 200, body = Peers)))]
+async fn list_peers(
+    State(neighbours): State<Neighbours>,
+    caller: Caller,
+    Query(PeerQuery { incident }): Query<PeerQuery>,
+) -> Result<Json<Peers>> {
     caller.needs(Right::Watch)?;
     let (db, mut peers) = (&neighbours.db, Vec::new());
     for peer in neighbours.peers.iter() {
         let contact = contact::read(db, &peer.name).await?;
-        let trouble = sharing::trouble(&neighbours, &peer.name).await?;
-        let health = PeerHealth { trouble, ..health(&neighbours, peer, contact.as_ref()) };
+        let health = health(&neighbours, peer, contact.as_ref());
+        let trouble = sharing::trouble(&neighbours, &peer.name, health.up).await?;
+        let health = PeerHealth { trouble, ..health };
         let heard_at = contact.and_then(|it| it.heard_at);
         let (mut borrowed, mut lent) = aid::on_loan(&neighbours.incidents, &peer.name).await?;
         if !caller.scopes.is_empty() {
             borrowed.iter_mut().chain(&mut lent).for_each(|unit| unit.at = None);
         }
+        let mut why = Vec::new();
+        if let Some(id) = &incident {
+            let agreement = units::agreement(&neighbours, peer).await?;
+            why = aid::why(&neighbours.incidents, id, (&agreement, &peer.config.borrow)).await?;
+        }
         peers.push(PeerView {
+            why,
             state: match heard_at {
                 _ if health.up => PeerState::Up,
                 Some(_) => PeerState::Down,

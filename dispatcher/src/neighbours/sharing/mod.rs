@@ -5,7 +5,14 @@
 //! | the advert asks for them | by its [`outline`] | by its filters, in [`topics`] |
 //! | they leave | [`offering`] | [`topics`] |
 //! | they arrive | [`pieces`] stores the newest offer, and [`taking`] brings the [`own_copy`] into line | [`topics`] |
+//!
+//! The copy may be behind the peer's alert, or an operator may have ended some of it. So [`ending`],
+//! [`cuts`] and [`carrying`] go by [`ground`], and not by the names of blocks.
 
+mod carrying;
+mod cuts;
+mod ending;
+mod ground;
 pub(super) mod offering;
 pub(super) mod outline;
 mod own_copy;
@@ -17,6 +24,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Neighbours;
+use crate::alerts::copies;
 use crate::events::border;
 use crate::platform::Platform;
 use crate::platform::problem::Result;
@@ -54,14 +62,24 @@ pub(super) async fn summary(neighbours: &Neighbours, peer: &str) -> Result<Summa
 }
 
 /// A sentence for each alert that has not crossed, until it expires or a later version does cross.
-pub(super) async fn trouble(neighbours: &Neighbours, peer: &str) -> Result<Vec<String>> {
+pub(super) async fn trouble(
+    neighbours: &Neighbours,
+    peer: &str,
+    is_up: bool,
+) -> Result<Vec<String>> {
     let sentences = sqlx::query_scalar(
         "SELECT format('%s does not have version %s of `%s`: %s', $1::text, number, alert, cause)
          FROM offered_alerts WHERE peer = $1 AND until > now() AND cause IS NOT NULL
          UNION ALL
          SELECT format('version %s of its alert `%s` is not taken: %s', number, alert, cause)
          FROM taken_alerts WHERE peer = $1 AND until > now() AND cause IS NOT NULL
+         UNION ALL
+         SELECT format('%s is out of touch, and may not have version %s of `%s`', $1::text, number, alert)
+         FROM offered_alerts o WHERE peer = $1 AND until > now() AND NOT $2 AND EXISTS (
+             SELECT FROM peer_outbox WHERE peer = $1 AND key = 'alert:0:' || o.alert)
          LIMIT 100",
     );
-    Ok(sentences.bind(peer).fetch_all(&neighbours.db).await?)
+    let mut sentences = sentences.bind(peer).bind(is_up).fetch_all(&neighbours.db).await?;
+    sentences.extend(copies::lapsing(&neighbours.alerts, &format!("peer:{peer}")).await?);
+    Ok(sentences)
 }

@@ -24,7 +24,7 @@ use crate::platform::{Platform, db};
 /// The most characters of a peer's cause that are kept.
 const MAX_CAUSE_CHARS: usize = 500;
 
-/// A peer could not take a version, and says why.
+/// A peer could not take a version, and says why. An empty cause says that it now has.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Refusal {
     pub of: Subject,
@@ -37,7 +37,10 @@ pub(in crate::neighbours) async fn note_refusal(
     Refusal { of, cause }: Refusal,
 ) -> Result<()> {
     let cause = String::from_iter(cause.chars().take(MAX_CAUSE_CHARS));
-    tracing::error!(peer = peer.name, alert = ?of.alert.as_str(), ?cause, "a peer refused an alert");
+    let cause = Some(cause).filter(|cause| !cause.is_empty());
+    if let Some(cause) = &cause {
+        tracing::error!(peer = peer.name, alert = ?of.alert.as_str(), ?cause, "a peer refused an alert");
+    }
     let noting = sqlx::query(
         "UPDATE offered_alerts SET cause = $4 WHERE peer = $1 AND alert = $2 AND number = $3",
     );
@@ -165,24 +168,30 @@ impl Offerer {
         if !is_correction
             && (self.area.is_none()
                 || alert.expires_at <= Utc::now()
-                || border::alert_is_about_people(db, &alert.id, &alert.raised_by).await?)
+                || border::alert_is_kept_back(db, &alert.id, &alert.raised_by).await?)
         {
             return Ok(None);
         }
         let (mut offer, extent) = Offer::of(alerts, &alert.id, alert.number).await?;
         if let Offer::Ended(ending) = &mut offer {
-            let known = sqlx::query_scalar(
-                "SELECT alert FROM offered_alerts WHERE peer = $1 AND alert = $2",
+            let known = sqlx::query_as(
+                "SELECT alert, number FROM offered_alerts WHERE peer = $1 AND alert = $2",
             );
             let known = known.bind(&self.peer).bind(&ending.replaced_by).fetch_optional(db);
-            ending.replaced_by = db::with_timeout(known).await?;
+            let known: Option<(String, i32)> = db::with_timeout(known).await?;
+            ending.successor_version = known.as_ref().map_or(0, |(_, number)| *number);
+            ending.replaced_by = known.map(|(id, _)| id);
         }
         let outline = self.area.clone();
         let judging = move || {
             let touches = outline.zip(extent).is_some_and(|(outline, Extent { areas, reach })| {
                 areas.iter().any(|area| Outline::touches(&outline, area, reach))
             });
-            (touches || is_correction).then(|| pieces::write(&offer)).transpose()
+            let write = move || match pieces::write(&offer) {
+                Err(_) => pieces::write(&offer.without_grounds()),
+                written => written,
+            };
+            (touches || is_correction).then(write).transpose()
         };
         tokio::task::spawn_blocking(judging).await?
     }

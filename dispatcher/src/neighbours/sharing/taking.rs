@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::offering::Refusal;
 use super::own_copy::OwnCopy;
@@ -19,6 +19,9 @@ use crate::platform::{Platform, db};
 
 /// A whole offer has been stored.
 pub(super) const OFFERED: Signal = Signal("offered-alerts");
+
+/// How soon an offer that waits for something here is looked at again.
+const LOOK_AGAIN: TimeDelta = TimeDelta::seconds(2);
 
 static TAKING: LeaseTable = LeaseTable {
     table: "taken_alerts",
@@ -40,6 +43,7 @@ pub(super) struct Taken {
     pub offer: String,
     until: DateTime<Utc>,
     pub own_id: Option<String>,
+    cause: Option<String>,
 }
 
 pub(super) fn start(neighbours: &Neighbours, platform: &Platform) {
@@ -89,15 +93,19 @@ impl Taker {
             }
             outcome => outcome.err().map(|problem| problem.detail),
         };
-        let Taken { peer, alert, number, .. } = &taken;
+        let is_waiting = copy.awaited.is_some() && taken.until > Utc::now();
+        let due_at = if is_waiting { Some(Utc::now() + LOOK_AGAIN) } else { copy.expires };
+        let cause = cause.or(copy.awaited);
+        let (Taken { peer, alert, number, .. }, is_news) = (&taken, cause != taken.cause);
         db::with_timeout(async {
             let mut transaction = db::begin(db).await?;
             let marking = sqlx::query(
                 "UPDATE taken_alerts SET due_at = $3, cause = $4 WHERE key = $1 AND number = $2",
             );
-            let marking = marking.bind(key).bind(number).bind(copy.expires).bind(&cause);
+            let marking = marking.bind(key).bind(number).bind(due_at).bind(&cause);
             marking.execute(&mut *transaction).await?;
-            if let Some(cause) = cause.clone() {
+            if is_news {
+                let cause = cause.clone().unwrap_or_default();
                 let id = alert.parse().map_err(Problem::internal)?;
                 let of = Subject { alert: id, raised_at: taken.raised_at, number: *number };
                 let (key, message) =
@@ -107,8 +115,10 @@ impl Taker {
             Result::<_>::Ok(transaction.commit().await?)
         })
         .await?;
-        if let Some(cause) = cause {
+        if let Some(cause) = cause.filter(|_| is_news) {
             tracing::error!(peer, ?alert, version = number, ?cause, "a peer's alert is not taken");
+        }
+        if is_news {
             self.neighbours.signals.announce(SEND);
         }
         Ok(())

@@ -72,8 +72,11 @@ pub(in crate::neighbours) async fn wanted(
     let whole = |topic: &Topic| Filter::new(topic.clone(), Vec::new());
     let branches = within(has.iter().flatten().map(whole), takes);
     let mut filters = Vec::new();
-    for branch in &branches {
-        filters.extend(border::wanted(events, &branch.topic).await?);
+    // It goes by this agency's own topics, so that the peer's cannot ask finer questions.
+    for taken in takes {
+        for filter in border::wanted(events, taken).await? {
+            filters.extend(branches.iter().filter_map(|branch| filter.within(&branch.topic)));
+        }
     }
     let written = |filters: Vec<Filter>| {
         Vec::from_iter(filters.into_iter().map(|Filter { topic, conditions, .. }| WantedEvents {

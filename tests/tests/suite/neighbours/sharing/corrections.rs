@@ -4,29 +4,12 @@ use chrono::{TimeDelta, Utc};
 
 use super::*;
 
-const OURS: &str = "/v1/alerts/canyon";
-const THEIRS: &str = "/v1/alerts/irvine:canyon";
-const ID: &str = "irvine:canyon";
-
 /// An order for `near`, and a warning for `far`.
 fn zones(id: &str) -> Value {
     let mut alert = fire(id, circle(1.0));
     alert["name"] = "order".into();
     alert["blocks"] = json!([{"name": "warning", "headline": "Get ready", "area": circle(3.0)}]);
     alert
-}
-
-async fn is_held(agency: &Agency, route: &str) {
-    agency.hailer.get_until(route, |progress| progress["state"] == "held").await;
-}
-
-async fn approve(agency: &Agency, route: &str) {
-    is_held(agency, route).await;
-    agency.hailer.post(&format!("{route}/approve"), &json!({})).await.ok();
-}
-
-async fn cancel(agency: &Agency, route: &str, body: Value) {
-    agency.hailer.post(&format!("{route}/cancel"), &body).await.ok();
 }
 
 #[tokio::test]
@@ -56,7 +39,9 @@ async fn parts_end_with_their_reason_and_a_replacement_is_named() {
 
     // What an operator here has ended stays so.
     cancel(tustin, "/v1/alerts/irvine:ridge", json!({"reason": "ended"})).await;
-    irvine.hailer.put("/v1/alerts/ridge", &fire("ridge", circle(3.0))).await.ok();
+    let mut reworded = fire("ridge", circle(6.0));
+    reworded["headline"] = "Leave by the north".into();
+    irvine.hailer.put("/v1/alerts/ridge", &reworded).await.ok();
     let has_come = "EXISTS (SELECT FROM taken_alerts WHERE alert = 'ridge' AND number = 2)";
     until("the update", async || tustin.database.holds(has_come).await).await;
     settled(tustin).await;

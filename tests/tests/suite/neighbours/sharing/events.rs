@@ -46,10 +46,11 @@ async fn what_is_wanted_crosses_once_for_all_subscribers() {
     let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
     let own_street = json!([["level", ">", 3], ["street", "=", "Elm"]]);
     subscribe(tustin, "b", json!([{"topic": "river/north", "where": own_street}])).await;
+    // Nothing that a subscriber has written crosses.
+    peer(irvine, "tustin", |it| it["advert"]["wants"] == json!([{"topic": "river", "where": []}]))
+        .await;
     subscribe(tustin, "c", json!([{"topic": "wind"}, {"topic": "door"}])).await;
     subscribe(tustin, "a", json!([{"topic": "river", "where": [["level", ">=", 2]]}])).await;
-    let widest = json!([{"topic": "river", "where": [["level", ">=", 2]]}]);
-    peer(irvine, "tustin", |it| it["advert"]["wants"] == widest).await;
     is_wanted(irvine, "river/south", 1).await;
     let phones = tustin
         .channel
@@ -67,7 +68,36 @@ async fn what_is_wanted_crosses_once_for_all_subscribers() {
     told.sort();
     assert_eq!(told, ["a", "b"]);
     assert_eq!(heard[0].event["data"]["attributes"], flood["attributes"]);
-    assert_eq!(logged(tustin, &[]).await, ["river/north peer:irvine:gauge"]);
+    let crossed = ["river peer:irvine:gauge", "river/north peer:irvine:gauge"];
+    assert_eq!(logged(tustin, &[]).await, crossed);
+    assert_eq!(peer(irvine, "tustin", |_| true).await["shared"]["events_sent"], 2);
+}
+
+#[tokio::test]
+async fn a_rules_filter_crosses_and_its_alert_from_a_neighbours_event_does_not() {
+    let rule = format!(
+        "{ON}[rules.flood]\nwhen = 'river[level >= 2]'\n\
+         alert = {{ hazard = 'fire', headline = 'High water', reach = '1 mi' }}\n"
+    );
+    let both = "alerts = 'live'\noffer_events = ['river']\ntake_events = ['river']";
+    let region = Region::start(Kind::Nats, &[("irvine", both, ON), ("tustin", both, &rule)]).await;
+    let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
+    settle(irvine).await;
+    peer(tustin, "irvine", |it| it["advert"]["outline"][0].is_array()).await;
+    let wants = json!([{"topic": "river", "where": [["level", ">=", 2]]}]);
+    peer(irvine, "tustin", |it| it["advert"]["wants"] == wants).await;
+    is_wanted(irvine, "river", 1).await;
+
+    let (lat, lon) = north_of_centre(1.0);
+    let mut flood = reading("flood", "river", 4);
+    flood["place"] = json!({"lat": lat, "lon": lon});
+    report(irvine, json!([reading("low", "river", 1), flood])).await;
+    tustin.hailer.get_until("/v1/matches", |page| page["matches"][0]["state"] == "done").await;
+    assert_eq!(alert_ids(tustin).await.len(), 1);
+    // This is offered after the rule's alert would have been.
+    tustin.hailer.raise(&fire("last", circle(3.0))).await;
+    irvine.hailer.sent("tustin:last").await;
+    assert_eq!(peer(tustin, "irvine", |_| true).await["shared"]["alerts_offered"], json!(["last"]));
     assert_eq!(peer(irvine, "tustin", |_| true).await["shared"]["events_sent"], 1);
 }
 
@@ -153,4 +183,25 @@ async fn nothing_about_a_resident_crosses_and_only_what_is_taken_is_stored() {
         status["configuration"]["refused"].to_string().contains("take_events: `zone/entered`")
     };
     tustin.hailer.get_until("/v1/status", is_refused).await;
+}
+
+#[tokio::test]
+async fn an_aggregate_crosses_only_if_all_its_readings_are_from_one_source_that_may() {
+    let rules = format!(
+        "{ON}[rules.mixed]\nwhen = 'count(river) = 2 within 1 h'\nemit.topic = 'x/mixed'\n\
+         [rules.each]\nwhen = 'count(river) = 1 within 1 h by source'\nemit.topic = 'x/each'\n"
+    );
+    let all = [("irvine", "offer_events = ['x']", &*rules), ("tustin", "take_events = ['x']", ON)];
+    let region = Region::start(Kind::Nats, &all).await;
+    let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
+    subscribe(tustin, "all", json!([{"topic": "x"}])).await;
+    subscribe(irvine, "00123", json!([])).await;
+    is_wanted(irvine, "x", 1).await;
+
+    report(irvine, json!({"topic": "river", "source": "00123"})).await;
+    report(irvine, reading("1", "river", 1)).await;
+    logged(irvine, &["x/mixed rule:mixed"]).await;
+    report(irvine, reading("2", "x/last", 1)).await;
+    let crossed = ["x/each peer:irvine:rule:each", "x/last peer:irvine:gauge"];
+    assert_eq!(logged(tustin, &crossed).await, crossed);
 }

@@ -1,13 +1,19 @@
 //! The alerts and events that cross between agencies.
 
 mod alerts;
+mod behind;
 mod corrections;
 mod events;
+mod operators;
 
 use hailer_tests::*;
 use serde_json::{Value, json};
 
 use super::until_peer as peer;
+
+const OURS: &str = "/v1/alerts/canyon";
+const THEIRS: &str = "/v1/alerts/irvine:canyon";
+const ID: &str = "irvine:canyon";
 
 /// Enough that the outline has a cell of its own for them.
 const VILLAGE: usize = 20;
@@ -85,4 +91,56 @@ async fn send_raw(from: &Agency, to: &str, message: Value) {
 async fn settled(agency: &Agency) {
     let is_idle = "NOT EXISTS (SELECT FROM taken_alerts WHERE due_at <= now())";
     until("the offers to be taken", async || agency.database.holds(is_idle).await).await;
+}
+
+async fn is_held(agency: &Agency, route: &str) {
+    agency.hailer.get_until(route, |progress| progress["state"] == "held").await;
+}
+
+async fn approve(agency: &Agency, route: &str) {
+    is_held(agency, route).await;
+    agency.hailer.post(&format!("{route}/approve"), &json!({})).await.ok();
+}
+
+async fn cancel(agency: &Agency, route: &str, body: Value) {
+    agency.hailer.post(&format!("{route}/cancel"), &body).await.ok();
+}
+
+/// Waits until the agency has acted on this version of the alert `canyon`.
+async fn has_taken(agency: &Agency, number: i32) {
+    let has_come =
+        format!("EXISTS (SELECT FROM taken_alerts WHERE alert = 'canyon' AND number = {number})");
+    until("the offer", async || agency.database.holds(&has_come).await).await;
+    settled(agency).await;
+}
+
+/// Squares that share their edges, each around the point so many miles north of the centre.
+fn squares(miles: &[f64]) -> Value {
+    let square = |miles: &f64| {
+        let ((south, lon), (north, _)) =
+            (north_of_centre(miles - 1.0), north_of_centre(miles + 1.0));
+        let (west, east) =
+            ((lon * 100.0).round() / 100.0 - 0.02, (lon * 100.0).round() / 100.0 + 0.02);
+        [[[west, south], [east, south], [east, north], [west, north], [west, south]]]
+    };
+    json!({"type": "MultiPolygon", "coordinates": Vec::from_iter(miles.iter().map(square))})
+}
+
+/// An order and a warning, each on [`squares`]. `near` is in the one at 1 mile, and `far` at 3.
+fn evacuation(order: &[f64], warning: &[f64]) -> Value {
+    let mut alert = fire("canyon", squares(order));
+    (alert["name"], alert["severity"], alert["reach"]) =
+        (json!("order"), json!("extreme"), json!("0 m"));
+    alert["blocks"] = json!([{"name": "warning", "severity": "moderate", "headline": "Get ready",
+                              "area": squares(warning)}]);
+    alert
+}
+
+/// Whether any alert has been cancelled there, whole or in part.
+async fn has_a_cancel(agency: &Agency) -> bool {
+    agency.database.holds("EXISTS (SELECT FROM versions WHERE plan->>'cancel' IS NOT NULL)").await
+}
+
+async fn has_trouble(agency: &Agency, other: &str, words: &str) {
+    peer(agency, other, |it| it["trouble"].to_string().contains(words)).await;
 }
