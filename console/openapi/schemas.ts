@@ -100,6 +100,7 @@ export interface components {
             replaced_by?: string | null;
             service: string;
             state: components["schemas"]["AssignmentState"];
+            taken_back?: boolean | null;
             told_at: string | null;
             transport_at: string | null;
             unit: string;
@@ -590,6 +591,7 @@ export interface components {
             shared: components["schemas"]["PeerSharing"];
             state: components["schemas"]["PeerState"];
             waiting: number;
+            why?: string[];
         };
         PeerAdvert: {
             alerts: components["schemas"]["PeerAlerts"] | null;

@@ -61,15 +61,17 @@ interface Props {
 
 export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Element {
   const { unit, service, state, eta_s, eta_source, fitness, arrived_at, rating } = assignment;
-  const { agency, out_of_touch, replaced_by } = assignment;
+  const { agency, out_of_touch, replaced_by, taken_back } = assignment;
   const [name, borrower] = [nameOf(assignment), incident.for_agency];
   const { busy, error, run, clear } = useAction();
   const [warnings, setWarnings] = useState<string[]>([]);
   const [asking, setAsking] = useState<Question>();
   const send = async (seen: Tagged<Incident>, verb: Verb, body?: object): Promise<void> => {
     const restsOn = (one: Incident) => unitsInWords(one, name);
+    // One of our own may have the same id as a borrowed one.
+    const own = verb === "release" && !agency ? "true" : undefined;
     const answer = await changeIncident(seen, {
-      route: path`units/${unit}/${verb}` + query({ agency: agency ?? undefined }),
+      route: path`units/${unit}/${verb}` + query({ agency: agency ?? undefined, own }),
       body,
       restsOn,
     });
@@ -148,6 +150,7 @@ export function UnitCard({ incident, assignment, goesOffDuty }: Props): JSX.Elem
           </span>
         </p>
       )}
+      {taken_back && <p>{agency} took it back.</p>}
       {replaced_by && <p>A unit of {replaced_by} was sooner, and went in its place.</p>}
       <Journey of={assignment} />
       {isOn && goesOffDuty && <p class="hint">It goes off duty when it clears.</p>}

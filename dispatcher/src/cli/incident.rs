@@ -71,6 +71,9 @@ pub(super) enum Command {
         /// The agency that has lent it, where several units have its id
         #[arg(long)]
         agency: Option<String>,
+        /// It is our own unit, and not a borrowed one with the same id
+        #[arg(long, conflicts_with = "agency")]
+        own: bool,
     },
     /// Rate a unit's finished job, from 1 to 5
     Rate { id: IncidentId, unit: SubscriberId, rating: i64 },
@@ -170,7 +173,15 @@ impl Command {
             Self::Show { id } => client.get(&["incidents", id.as_str()]).await?,
             Self::Why { id, page } => {
                 let request = client.request(Method::GET, &["incidents", id.as_str(), "choices"]);
-                client.show_page(&client.call(request.query(&page)).await?, choices);
+                let mut answer = client.call(request.query(&page)).await?;
+                let request = client.request(Method::GET, &["peers"]);
+                let peers = client.call(request.query(&[("incident", id.as_str())])).await?;
+                let peers = peers["peers"].as_array().into_iter().flatten();
+                let lines = Vec::from_iter(peers.filter_map(|it| it["why"].as_array()).flatten());
+                if !lines.is_empty() {
+                    answer["neighbours"] = json!(lines);
+                }
+                client.show_page(&answer, choices);
                 return Ok(());
             }
             Self::Update { id, fields } => {
@@ -196,11 +207,10 @@ impl Command {
                 );
                 return Ok(());
             }
-            Self::Release { id, unit, agency } => {
+            Self::Release { id, unit, agency, own } => {
                 let path = ["incidents", id.as_str(), "units", unit.as_str(), "release"];
-                client
-                    .call(client.request(Method::POST, &path).query(&[("agency", agency)]))
-                    .await?
+                let request = client.request(Method::POST, &path).query(&[("agency", agency)]);
+                client.call(request.query(&[("own", own.then_some(true))])).await?
             }
             Self::Rate { id, unit, rating } => {
                 to_incident(&id, &["units", unit.as_str(), "rate"], json!({"rating": rating}))
@@ -272,6 +282,7 @@ pub(super) fn describe(incident: &Value) -> String {
     let told = [("STATE", "/state"), ("MESSAGE", "/delivery"), ("RATING", "/rating")];
     let at_times = [
         ("LENT BY", "/agency"),
+        ("TAKEN BACK", "/taken_back"),
         ("OUT OF TOUCH", "/out_of_touch"),
         ("REPLACED BY", "/replaced_by"),
         ("DIVERTED FROM", "/diverted_from"),
@@ -332,7 +343,10 @@ fn choices(answer: &Value) -> String {
             listed(&choice["bids"], &bids),
         ]
     });
-    Vec::from_iter(parts.flatten()).join("\n\n")
+    let neighbours = answer["neighbours"].as_array().map(|lines| {
+        format!("The neighbours, as of now:\n{}", Vec::from_iter(lines.iter().map(cell)).join("\n"))
+    });
+    Vec::from_iter(parts.flatten().chain(neighbours)).join("\n\n")
 }
 
 fn why_straight(ranking: &Value) -> Option<String> {

@@ -37,12 +37,6 @@ pub(crate) struct SigningConfig {
     other_key_files: Vec<PathBuf>,
 }
 
-impl SigningConfig {
-    pub fn with_key(key_file: &Path) -> Self {
-        Self { key_file: key_file.to_owned(), other_key_files: Vec::new() }
-    }
-}
-
 /// A public key, as a JWK.
 #[derive(Clone, PartialEq, Serialize, ToSchema)]
 struct PublicKey {
@@ -73,13 +67,20 @@ pub(crate) struct Signer {
 
 impl Signer {
     pub fn new(config: &SigningConfig) -> anyhow::Result<Self> {
-        let key = read_key(&config.key_file, "private", private_key).context("signing.key_file")?;
-        let mut published = vec![PublicKey::new(key.public_key().as_ref())];
+        let Self { key, mut published, header } =
+            Self::read(&config.key_file).context("signing.key_file")?;
         for path in &config.other_key_files {
             let other = read_key(path, "public or private", public_key)
                 .context("signing.other_key_files")?;
             published.extend(Some(other).filter(|other| !published.contains(other)));
         }
+        Ok(Self { key, published, header })
+    }
+
+    /// With this one key.
+    pub fn read(key_file: &Path) -> anyhow::Result<Self> {
+        let key = read_key(key_file, "private", private_key)?;
+        let published = vec![PublicKey::new(key.public_key().as_ref())];
         Ok(Self { key, published, header: HEADER.into() })
     }
 

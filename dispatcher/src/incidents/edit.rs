@@ -12,6 +12,7 @@ use super::details::Details;
 use super::diversion::Taking;
 use super::facilities::FacilityId;
 use super::incident::{Assignment, Explanation, Incident, IncidentState};
+use super::namesakes::Whose;
 use super::roads::RoadTimes;
 use crate::platform::problem::{Problem, Result};
 
@@ -100,50 +101,6 @@ impl IncidentEdit {
         })
     }
 
-    /// The assignments of borrowed units that have this id.
-    fn borrowed(&self, unit: &SubscriberId) -> impl Iterator<Item = (usize, &str)> {
-        let all =
-            self.incident.assignments.iter().enumerate().filter(move |(_, a)| a.unit == *unit);
-        all.filter_map(|(number, a)| Some((number, a.agency.as_deref()?)))
-    }
-
-    pub fn number_of(&self, unit: &SubscriberId) -> Result<usize> {
-        self.incident.number_of(unit.as_str()).ok_or_else(|| {
-            let id = &self.incident.id;
-            Problem::conflict(match self.borrowed(unit).last() {
-                Some((_, agency)) => format!(
-                    "the unit `{unit}` is lent by `{agency}`, which takes its answers and ratings"
-                ),
-                None => format!("the unit `{unit}` was not offered the incident `{id}`"),
-            })
-        })
-    }
-
-    /// The same for a unit that may be borrowed. Its `agency` is needed where the id alone could
-    /// stand another unit down.
-    fn number_of_any(&self, unit: &SubscriberId, agency: Option<&str>) -> Result<usize> {
-        let own = self.incident.number_of(unit.as_str());
-        let Some(agency) = agency else {
-            let is_held = |number: &usize| self.incident.assignments[*number].state.holds_unit();
-            let held = Vec::from_iter(self.borrowed(unit).filter(|it| is_held(&it.0)));
-            return match (own, self.borrowed(unit).last(), &held[..]) {
-                (Some(own), ..) if is_held(&own) || held.is_empty() => Ok(own),
-                (_, None, _) => self.number_of(unit),
-                (None, Some((number, _)), []) | (None, _, &[(number, _)]) => Ok(number),
-                _ => Err(Problem::conflict(format!(
-                    "several agencies' units are called `{unit}` here: say which, with `agency`"
-                ))),
-            };
-        };
-        let theirs = self.borrowed(unit).filter(|it| it.1 == agency).last();
-        theirs.map(|it| it.0).ok_or_else(|| {
-            let id = &self.incident.id;
-            Problem::conflict(format!(
-                "`{agency}` has lent no unit `{unit}` to the incident `{id}`"
-            ))
-        })
-    }
-
     /// Reserves a unit and marks it to be notified. A unit that is asked again keeps its place in
     /// the list. Returns that place.
     pub fn offer(
@@ -196,9 +153,9 @@ impl IncidentEdit {
         &mut self,
         context: &mut DispatchContext<'_>,
         unit: &SubscriberId,
-        agency: Option<&str>,
+        whose: Whose<'_>,
     ) -> Result<()> {
-        let number = self.number_of_any(unit, agency)?;
+        let number = self.number_of_any(unit, whose)?;
         let next = self.incident.assignments[number].state.after(Action::Release);
         let next = next.map_err(|error| Problem::conflict(format!("`{unit}`: {error}")))?;
         self.transition(context, number, next);

@@ -87,6 +87,9 @@ pub(crate) struct Assignment {
     /// The agency whose unit was sooner, and went in this one's place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
+    /// It was released by the agency that lent it, and not by this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_back: Option<bool>,
     pub service: String,
     pub state: State,
     /// When it was offered, or the incident last moved. Null for a unit with no place, which only an operator can assign.
@@ -153,6 +156,7 @@ impl Assignment {
             agency: None,
             out_of_touch: None,
             replaced_by: None,
+            taken_back: None,
             service: service.to_owned(),
             state: State::Offered,
             fitness: None,

@@ -11,6 +11,7 @@ pub(crate) mod facilities;
 pub(crate) mod from_alerts;
 mod incident;
 mod messages;
+mod namesakes;
 mod ranking;
 pub(crate) mod responses;
 pub(crate) mod roads;
@@ -38,6 +39,7 @@ pub(crate) use details::{MAX_NOTES_BYTES, NewIncident};
 use edit::{DispatchContext, IncidentEdit};
 use incident::Explanation;
 pub(crate) use incident::Incident;
+use namesakes::Whose;
 use roads::{RoadTimes, Router};
 pub(crate) use store::{forget_alerts, prune};
 use transaction::IncidentTransaction;
@@ -180,6 +182,9 @@ async fn change(
             if !edit.is_changed() {
                 return Ok(Some(edit.incident));
             }
+            if action != ANSWER {
+                edit.warn_of_untold();
+            }
             audit::record(&mut *transaction.tx, caller, action, id.as_str(), &detail).await?;
             match action {
                 ANSWER => transaction.finish_answer(edit).await,
@@ -270,7 +275,7 @@ async fn assign(
     unit: &SubscriberId,
 ) -> Result<Incident> {
     caller.needs(Right::Send)?;
-    let keyed = registry::units::keys(&incidents.db, std::slice::from_ref(unit)).await?;
+    let keyed = aid::own_unit(incidents, id, unit).await?;
     change(
         incidents,
         caller,
@@ -290,7 +295,7 @@ async fn divert(
     unit: &SubscriberId,
 ) -> Result<Incident> {
     caller.needs(Right::Send)?;
-    let keyed = registry::units::keys(&incidents.db, std::slice::from_ref(unit)).await?;
+    let keyed = aid::own_unit(incidents, id, unit).await?;
     let audited = ("incident.divert", json!({"unit": unit}));
     change(incidents, caller, id, if_match, audited, |edit, context| {
         keyed.iter().try_for_each(|(key, unit)| edit.divert(context, *key, unit))
@@ -303,15 +308,15 @@ async fn release(
     caller: &Caller,
     id: &IncidentId,
     if_match: &IfMatch,
-    (unit, agency): (&SubscriberId, Option<&str>),
+    (unit, whose): (&SubscriberId, Whose<'_>),
 ) -> Result<Incident> {
     caller.needs(Right::Send)?;
     let mut audited = ("incident.release", json!({"unit": unit}));
-    if let Some(agency) = agency {
+    if let Whose::LentBy(agency) = whose {
         audited.1["agency"] = agency.into();
     }
     change(incidents, caller, id, if_match, audited, |edit, context| {
-        edit.release(context, unit, agency)
+        edit.release(context, unit, whose)
     })
     .await
 }

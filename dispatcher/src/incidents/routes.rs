@@ -16,10 +16,11 @@ use utoipa_axum::routes;
 use super::details::{IncidentChange, NewIncident};
 use super::facilities::{self, FacilityId};
 use super::incident::{Explanation, Incident, IncidentState};
+use super::namesakes::Whose;
 use super::{Incidents, responses, shifts, store, territory, traffic, units};
 use crate::platform::access::{Caller, Right};
 use crate::platform::http::{Body, ETag, IfMatch, Json, Paging, Path, Query};
-use crate::platform::problem::Result;
+use crate::platform::problem::{Problem, Result};
 
 pub(crate) fn routes() -> OpenApiRouter<Incidents> {
     OpenApiRouter::new()
@@ -317,6 +318,9 @@ async fn answer_for_unit(
     let answer = super::Answer { action, at, destination };
     let mut incident = super::answer(&incidents, &caller, &id, &if_match, &unit, answer).await?;
     incident.warnings.extend(warnings);
+    if !caller.is(unit.as_str()) {
+        incident.warn_of_namesake(&unit);
+    }
     tagged(&incidents, &caller, incident).await
 }
 
@@ -330,8 +334,9 @@ async fn divert_unit(
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(&incidents, &caller, super::divert(&incidents, &caller, &id, &if_match, &unit).await?)
-        .await
+    let mut incident = super::divert(&incidents, &caller, &id, &if_match, &unit).await?;
+    incident.warn_of_namesake(&unit);
+    tagged(&incidents, &caller, incident).await
 }
 
 /// Offer the job to a unit by hand
@@ -344,8 +349,9 @@ async fn assign_unit(
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
     if_match: IfMatch,
 ) -> Answer {
-    tagged(&incidents, &caller, super::assign(&incidents, &caller, &id, &if_match, &unit).await?)
-        .await
+    let mut incident = super::assign(&incidents, &caller, &id, &if_match, &unit).await?;
+    incident.warn_of_namesake(&unit);
+    tagged(&incidents, &caller, incident).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -354,6 +360,8 @@ async fn assign_unit(
 struct Owner {
     /// The agency that has lent the unit, where several units have its id.
     agency: Option<String>,
+    /// It is this agency's own unit, and not a borrowed one with the same id.
+    own: Option<bool>,
 }
 
 /// Stand a unit down by hand. If that leaves a shortfall, the next best is offered the job
@@ -364,10 +372,16 @@ async fn release_unit(
     State(incidents): State<Incidents>,
     caller: Caller,
     Path((id, unit)): Path<(IncidentId, SubscriberId)>,
-    Query(Owner { agency }): Query<Owner>,
+    Query(Owner { agency, own }): Query<Owner>,
     if_match: IfMatch,
 ) -> Answer {
-    let unit = (&unit, agency.as_deref());
+    let whose = match (agency.as_deref(), own == Some(true)) {
+        (Some(_), true) => return Err(Problem::invalid("own", "cannot be given with `agency`")),
+        (Some(agency), false) => Whose::LentBy(agency),
+        (None, true) => Whose::Own,
+        (None, false) => Whose::Unsaid,
+    };
+    let unit = (&unit, whose);
     tagged(&incidents, &caller, super::release(&incidents, &caller, &id, &if_match, unit).await?)
         .await
 }
@@ -401,10 +415,7 @@ async fn rate_unit(
     if_match: IfMatch,
     Json(UnitRating { rating }): Json<UnitRating>,
 ) -> Answer {
-    tagged(
-        &incidents,
-        &caller,
-        super::rate(&incidents, &caller, &id, &if_match, &unit, rating).await?,
-    )
-    .await
+    let mut incident = super::rate(&incidents, &caller, &id, &if_match, &unit, rating).await?;
+    incident.warn_of_namesake(&unit);
+    tagged(&incidents, &caller, incident).await
 }

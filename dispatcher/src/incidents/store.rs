@@ -337,11 +337,11 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
          INSERT INTO assignments (incident, drill, number, unit_key, unit, service, state, fitness,
              eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
              eta_source, waits, diverted_from, diverted_to, transport_at, destination,
-             destination_due_at, destination_at, agency, replaced_by, by_hand)
+             destination_due_at, destination_at, agency, replaced_by, by_hand, taken_back)
          SELECT $1, $8, number, unit_key, unit, service, state, fitness,
              eta_s, offered_at, answer_by, accepted_at, arrived_at, ended_at, rating,
              eta_source, waits, diverted_from, diverted_to, transport_at, destination,
-             destination_due_at, destination_at, agency, replaced_by, by_hand
+             destination_due_at, destination_at, agency, replaced_by, by_hand, taken_back
          FROM jsonb_populate_recordset(NULL::assignments, $9)
          ON CONFLICT (incident, number) DO UPDATE SET service = excluded.service,
              first_offered_at = least(assignments.first_offered_at, assignments.offered_at),
@@ -353,7 +353,8 @@ pub(super) async fn update(db: &mut PgConnection, edit: &IncidentEdit) -> Result
              diverted_from = excluded.diverted_from, diverted_to = excluded.diverted_to,
              transport_at = excluded.transport_at, destination = excluded.destination,
              destination_due_at = excluded.destination_due_at, destination_at = excluded.destination_at,
-             replaced_by = excluded.replaced_by, by_hand = excluded.by_hand",
+             replaced_by = excluded.replaced_by, by_hand = excluded.by_hand,
+             taken_back = excluded.taken_back",
     )
     .bind(incident.key)
     .bind(serde_json::to_string(&incident.details)?)

@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use hailer_adapters::{Destination, Fanout};
-use hailer_core::fitness::fold_name;
+use hailer_core::fitness::{Services, fold_name};
 use hailer_core::{Span, Topic};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::delivery::signing::{Signer, SigningConfig, Verifier};
+use crate::delivery::signing::{Signer, Verifier};
 use crate::delivery::{Outlet, Outlets};
 use crate::incidents::aid::Terms;
 use crate::platform::is_name;
+use crate::registry::units::Stationed;
 
 const TIMEOUT: Span = Span::from_secs(20);
 
@@ -74,6 +75,8 @@ pub(crate) struct Peer {
     pub(super) destination: Arc<Destination>,
     /// Where this agency reads what it sends.
     pub(super) mailbox: Mailbox,
+    /// The services that are neither built in nor configured, each with the setting that names it.
+    pub(super) unconfigured: Vec<(&'static str, String)>,
 }
 
 /// This agency's own address under a shared one. An inlet reads it.
@@ -101,6 +104,8 @@ pub(crate) struct Surroundings<'a> {
     pub neighbours_only: &'a Outlets,
     pub drills_only: bool,
     pub has_events: bool,
+    /// The built-in and configured ones.
+    pub services: &'a Services,
 }
 
 fn check_name(name: &str) -> anyhow::Result<()> {
@@ -118,6 +123,15 @@ impl Setup {
         peers: &BTreeMap<String, PeerConfig>,
         around: &Surroundings<'_>,
     ) -> anyhow::Result<Self> {
+        let outlets = around.outlets.iter().chain(around.neighbours_only.iter());
+        let brokers = Vec::from_iter(outlets.map(|outlet| outlet.name.to_string()));
+        for (name, PeerConfig { broker, .. }) in peers {
+            ensure!(
+                brokers.contains(broker),
+                "peers.{name}: broker: there is no broker `{broker}`; those configured are: {}",
+                brokers.join(", ")
+            );
+        }
         for outlet in around.neighbours_only.iter() {
             let name = &outlet.name;
             ensure!(
@@ -136,9 +150,7 @@ impl Setup {
             "agency.timeout: must be from 1 s to 2 min"
         );
         let signer = match &agency.key_file {
-            Some(file) => Some(Arc::new(
-                Signer::new(&SigningConfig::with_key(file)).context("agency.key_file")?,
-            )),
+            Some(file) => Some(Arc::new(Signer::read(file).context("agency.key_file")?)),
             None => around.outlets.signer.clone(),
         };
         let mut all: Vec<Peer> = Vec::new();
@@ -219,7 +231,24 @@ impl Peer {
             destination: of(agency),
             queue: format!("hailer-{}-{agency}", config.address.replace(['.', '/'], "-")),
         };
-        Ok(Self { name: name.into(), destination: of(name), mailbox, config, keys, signer })
+        let lent = config.lend.keys().map(|service| ("lend", service.clone()));
+        let named = lent.chain(config.borrow.iter().map(|service| ("borrow", service.clone())));
+        let unconfigured =
+            named.filter(|it| around.services.names().all(|known| known != it.1)).collect();
+        let destination = of(name);
+        Ok(Self { name: name.into(), destination, mailbox, config, keys, signer, unconfigured })
+    }
+
+    /// A warning for each service that may be misspelt, given all this agency's `units`.
+    pub fn unknown_services(&self, units: &[Stationed]) -> Vec<String> {
+        let has_units = |service: &str| units.iter().any(|it| fold_name(&it.service) == service);
+        let unknown = self.unconfigured.iter().filter(|it| !has_units(&it.1));
+        Vec::from_iter(unknown.map(|(setting, service)| {
+            format!(
+                "{setting}: `{service}` is not a known service, and no unit here has it. Check the \
+                 spelling, or if it is meant, add [services.{service}]"
+            )
+        }))
     }
 
     /// What works, but lets more cross than may be meant.

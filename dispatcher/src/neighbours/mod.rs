@@ -16,6 +16,7 @@ pub(crate) mod routes;
 mod send;
 mod sharing;
 mod units;
+mod watch;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,7 +31,7 @@ use crate::incidents::{Incidents, aid};
 use crate::platform::Platform;
 use crate::platform::problem::Result;
 use crate::platform::signals::{Signal, Signals};
-use crate::registry::Mirror;
+use crate::registry::{self, Mirror};
 
 /// There is something to send to a peer.
 pub(crate) const SEND: Signal = Signal("peers");
@@ -86,18 +87,30 @@ impl Neighbours {
         self.timeout / 5
     }
 
-    /// Warns of the units that are on loan with a peer which only `old` has.
+    /// Warns of the units that are on loan with a peer which only `old` has, and of unknown services.
     pub async fn check_replacing(&self, old: &Self) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for Peer { name, .. } in old.peers.iter().filter(|peer| self.peer(&peer.name).is_none()) {
             let (borrowed, lent) = aid::on_loan(&self.incidents, name).await?;
+            let units =
+                borrowed.iter().map(|it| format!("{} ({name}) on {}", it.unit, it.incident));
+            let units =
+                units.chain(lent.iter().map(|it| format!("{} on {}", it.unit, it.incident)));
+            let units = Vec::from_iter(units).join(", ");
             let (borrowed, lent) = (borrowed.len(), lent.len());
             warnings.extend((borrowed + lent > 0).then(|| {
                 format!(
                     "peers.{name}: it is removed with units on loan ({borrowed} borrowed, {lent} \
-                     lent). They stay on their calls, and no more news of them will cross"
+                     lent): {units}. They stay on their calls, and no more news of them will cross"
                 )
             }));
+        }
+        if self.peers.iter().any(|peer| !peer.unconfigured.is_empty()) {
+            let units = registry::units::stationed(&mut *self.db.acquire().await?).await?;
+            for peer in self.peers.iter() {
+                let unknown = peer.unknown_services(&units).into_iter();
+                warnings.extend(unknown.map(|warning| format!("peers.{}: {warning}", peer.name)));
+            }
         }
         Ok(warnings)
     }
@@ -109,6 +122,7 @@ impl Neighbours {
         send::start(self, &platform.tasks);
         advert::start(self, &platform.tasks);
         units::start(self, &platform.tasks);
+        watch::start(self, &platform.tasks);
         sharing::start(self, platform);
     }
 }

@@ -34,6 +34,7 @@ pub(super) fn start(neighbours: &Neighbours, tasks: &Tasks) {
             neighbours: neighbours.clone(),
             index,
             link: None,
+            first_fault: None,
             started,
         });
     }
@@ -43,6 +44,8 @@ struct Sender {
     neighbours: Neighbours,
     index: usize,
     link: Option<Link>,
+    /// The task gives this until an envelope has gone, so that one outage is logged once.
+    first_fault: Option<String>,
     started: chrono::DateTime<Utc>,
 }
 
@@ -65,6 +68,7 @@ impl Task for Sender {
         if let Err(cause) = self.deliver(peer, &envelope).await {
             return Err(self.fail(peer, cause).await);
         }
+        self.first_fault = None;
         Ok(if envelope.messages.is_empty() { self.neighbours.heartbeat() } else { Duration::ZERO })
     }
 }
@@ -135,9 +139,9 @@ impl Sender {
         self.link = None;
         let cause = format!("sending through `{}` fails: {cause}", peer.config.broker);
         let noting = contact::note_unsent(&self.neighbours.db, &peer.name, &cause);
-        // The task's own health has the cause too.
+        // The task's own health has a cause too.
         let _ = db::with_timeout(noting).await;
-        Problem::new(StatusCode::BAD_GATEWAY, cause)
+        Problem::new(StatusCode::BAD_GATEWAY, self.first_fault.get_or_insert(cause))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{ADVERT_HEARD, Neighbours, advert};
+use super::{ADVERT_HEARD, Neighbours, Peer, advert};
 use crate::incidents::aid::{self, Agreement};
 use crate::platform::db;
 use crate::platform::problem::Result;
@@ -18,21 +18,25 @@ pub(super) fn start(neighbours: &Neighbours, tasks: &Tasks) {
     tasks.supervise(options, move || MutualAid(neighbours.clone()));
 }
 
+pub(super) async fn agreement(neighbours: &Neighbours, peer: &Peer) -> Result<Agreement> {
+    let mut borrow = db::with_timeout(advert::lends(&neighbours.db, &peer.name)).await?;
+    borrow.retain(|service, _| peer.config.borrow.contains(service));
+    Ok(Agreement {
+        peer: peer.name.clone(),
+        borrow,
+        lend: peer.config.lend.clone(),
+        sooner_by: peer.config.sooner_by,
+        share_notes: peer.config.share_notes,
+    })
+}
+
 struct MutualAid(Neighbours);
 
 impl Task for MutualAid {
     async fn round(&mut self) -> Result<Duration> {
         let mut agreements = Vec::new();
         for peer in self.0.peers.iter() {
-            let mut borrow = db::with_timeout(advert::lends(&self.0.db, &peer.name)).await?;
-            borrow.retain(|service, _| peer.config.borrow.contains(service));
-            agreements.push(Agreement {
-                peer: peer.name.clone(),
-                borrow,
-                lend: peer.config.lend.clone(),
-                sooner_by: peer.config.sooner_by,
-                share_notes: peer.config.share_notes,
-            });
+            agreements.push(agreement(&self.0, peer).await?);
         }
         let began = Instant::now();
         aid::reconcile(&self.0.incidents, agreements).await?;

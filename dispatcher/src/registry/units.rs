@@ -129,6 +129,7 @@ pub(crate) async fn set_duty(
 #[derive(sqlx::FromRow)]
 pub(crate) struct Stationed {
     pub id: String,
+    pub service: String,
     pub broker: Option<String>,
     pub home_lat: Option<f64>,
     pub home_lon: Option<f64>,
@@ -142,6 +143,6 @@ pub(crate) async fn stationed(db: &mut PgConnection) -> sqlx::Result<Vec<Station
     {
         return Ok(Vec::new());
     }
-    let query = "SELECT id, broker, home_lat, home_lon FROM subscribers WHERE service IS NOT NULL ORDER BY id";
+    let query = "SELECT id, service, broker, home_lat, home_lon FROM subscribers WHERE service IS NOT NULL ORDER BY id";
     sqlx::query_as(query).fetch_all(db).await
 }

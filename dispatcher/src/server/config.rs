@@ -206,7 +206,8 @@ impl Config {
             Traffic { drills_only, events: false },
             (None, &self.standing_test),
         )?;
-        let around = Surroundings { outlets, neighbours_only, drills_only, has_events };
+        let services = &Services::new(&self.services, self.tiers.position_max_age)?;
+        let around = Surroundings { outlets, neighbours_only, drills_only, has_events, services };
         neighbours::Setup::new(self.agency.as_ref(), &self.peers, &around)
     }
 

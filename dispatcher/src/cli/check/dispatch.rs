@@ -14,13 +14,16 @@ const MAX_NAMED: usize = 20;
 /// How many stations the router is asked about.
 const MAX_STATIONS: usize = 200;
 
-/// Whether each unit has a broker, and the router a road near its station.
-pub(super) async fn check(config: &Config) -> anyhow::Result<Vec<Finding>> {
-    // A database that cannot be read has a finding of its own.
+/// None if the database cannot be read, which has a finding of its own.
+pub(super) async fn units(config: &Config) -> Vec<Stationed> {
     let units = async {
         anyhow::Ok(units::stationed(&mut db::check::connect(&config.database).await?).await?)
     };
-    let units = units.await.unwrap_or_default();
+    units.await.unwrap_or_default()
+}
+
+/// Whether each unit has a broker, and the router a road near its station.
+pub(super) async fn check(config: &Config, units: &[Stationed]) -> anyhow::Result<Vec<Finding>> {
     let name_some = |ids: Vec<String>| {
         let more =
             ids.len().checked_sub(MAX_NAMED + 1).map(|more| format!(" and {} more", more + 1));

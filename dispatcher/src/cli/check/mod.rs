@@ -19,6 +19,7 @@ use crate::ingest::feeds;
 use crate::ingest::inlets::{self, Inlet};
 use crate::neighbours;
 use crate::platform::{Platform, db, http};
+use crate::registry::units::Stationed;
 use crate::server::Config;
 
 #[derive(clap::Args)]
@@ -124,9 +125,10 @@ async fn check_all(config: &Config) -> anyhow::Result<Vec<Finding>> {
         let inlets = inlets.iter().map(check_inlet);
         findings.extend(brokers.into_iter().chain(join_all(inlets).await));
     }
-    findings.extend(check_peers(&config.neighbours(&outlets)?).await);
+    let units = dispatch::units(config).await;
+    findings.extend(check_peers(&config.neighbours(&outlets)?, &units).await);
     findings.extend(feeds);
-    findings.extend(dispatch::check(config).await?);
+    findings.extend(dispatch::check(config, &units).await?);
     Ok(findings)
 }
 
@@ -136,9 +138,12 @@ async fn check_inlet(inlet: &Inlet) -> Finding {
     Finding::with_warnings(format!("inlets.{}", inlet.name), found.map_err(anyhow::Error::from))
 }
 
-async fn check_peers(setup: &neighbours::Setup) -> Vec<Finding> {
+async fn check_peers(setup: &neighbours::Setup, units: &[Stationed]) -> Vec<Finding> {
     let peers = setup.peers().iter().map(async |peer| {
-        Finding::with_warnings(format!("peers.{}", peer.name), peer.check().await)
+        let mut finding =
+            Finding::with_warnings(format!("peers.{}", peer.name), peer.check().await);
+        finding.warnings.extend(peer.unknown_services(units));
+        finding
     });
     let mut findings = join_all(peers).await;
     let inlets = Vec::from_iter(setup.mailboxes().into_iter().map(Inlet::from));

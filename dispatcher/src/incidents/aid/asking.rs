@@ -206,7 +206,8 @@ impl Account<'_> {
         })
     }
 
-    /// As with our own, a unit that did not answer may be asked again after a while.
+    /// As with our own, a unit that did not answer may be asked again after a while. So may one that
+    /// either agency released, if the call is short.
     fn tried(
         &self,
         incident: &Incident,
@@ -214,10 +215,12 @@ impl Account<'_> {
         context: &DispatchContext<'_>,
     ) -> Vec<SubscriberId> {
         let before = context.now - context.services.get(service).offer_again_after.delta();
+        let is_short = incident.missing(service) > 0;
+        let may_return = |state| state == State::TimedOut || state == State::Released && is_short;
         let theirs = incident.assignments.iter().rev().filter(|it| {
             it.agency.as_ref() == Some(&self.agreement.peer)
                 && it.service == service
-                && !(it.state == State::TimedOut && it.ended_at <= Some(before))
+                && !(may_return(it.state) && it.ended_at <= Some(before))
         });
         theirs.take(MAX_LISTED).map(|it| it.unit.clone()).collect()
     }

@@ -103,6 +103,7 @@ impl ClaimRecord {
             Stage::Asked(_) => self.stage = Stage::Refused(context.now),
             // The lender knows nothing of it, as after its database has been restored.
             Stage::Granted(number) if edit.incident.assignments[number].state.holds_unit() => {
+                edit.incident.assignments[number].taken_back = Some(true);
                 edit.transition(context, number, State::Released);
             }
             _ => {}
@@ -239,6 +240,8 @@ impl IncidentEdit {
         if loan.state.holds_unit() {
             own.ended_at = None;
         }
+        // After a release here the loan is followed no more, so this one is the lender's.
+        own.taken_back = (loan.state == State::Released).then_some(true);
         if differs {
             self.changed_assignments.insert(number);
         }

@@ -26,6 +26,9 @@ pub(super) struct Ledger {
     /// the claim is not granted after the peer has gone elsewhere.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub loans: BTreeMap<String, Option<i64>>,
+    /// Since when a change to one of the peer's calls has waited for any later ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behind_since: Option<DateTime<Utc>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -182,11 +185,11 @@ pub(crate) async fn hear(incidents: &Incidents, peer: &str, heard: Heard<'_>) ->
 #[derive(Serialize, ToSchema, sqlx::FromRow)]
 pub(crate) struct UnitOnLoan {
     /// Its own agency's id for it.
-    unit: String,
+    pub unit: String,
     service: String,
     state: String,
     /// This agency's id for the call.
-    incident: String,
+    pub incident: String,
     /// Its last reported position, once it has accepted. Null for a token that is limited to scopes.
     #[sqlx(skip)]
     #[schema(required)]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use chrono::TimeDelta;
 use hailer_core::fitness::{Candidate, State};
 use hailer_core::{IncidentId, Key, SubscriberId};
 use serde_json::json;
@@ -12,6 +13,7 @@ use super::statement::{Ask, Bid, Claim, Loan, Want};
 use crate::incidents::details::Details;
 use crate::incidents::edit::{DispatchContext, IncidentEdit};
 use crate::incidents::incident::{How, Incident};
+use crate::incidents::namesakes::Whose;
 use crate::incidents::transaction::IncidentTransaction;
 use crate::incidents::{Incidents, change, generate_id, store};
 use crate::platform::access::{Caller, Right, Role, audit};
@@ -23,6 +25,9 @@ use crate::registry;
 const BID_STEP_S: f64 = 10.0;
 /// How many of the fittest are looked at for one that is soon enough.
 const RUNNERS_UP: usize = 5;
+/// A change from a peer that is out of touch may have waited in the broker, with later ones behind
+/// it. Those have this long to arrive before the crew is told.
+const CATCH_UP: TimeDelta = TimeDelta::seconds(5);
 
 impl Account<'_> {
     /// Passes changes in the peer's calls on to our units, and stands down those that it no longer
@@ -32,6 +37,8 @@ impl Account<'_> {
         edits: &mut [IncidentEdit],
         context: &mut DispatchContext<'_>,
     ) -> Result<()> {
+        let behind_since = self.ledger.behind_since.take().unwrap_or(context.now);
+        let is_catching_up = !self.is_in_touch && context.now - behind_since < CATCH_UP;
         for (id, key) in std::mem::take(&mut self.ledger.loans) {
             let claim = self.heard.claims.iter().find(|claim| claim.id == id);
             let edit = key.and_then(|key| position(edits, key)).map(|index| &mut edits[index]);
@@ -47,7 +54,12 @@ impl Account<'_> {
                     }
                     (Some(claim), _) => {
                         let needs = edit.incident.details.needs.clone();
-                        edit.revise(context, Details { needs, ..claim.details.clone() })?;
+                        let details = Details { needs, ..claim.details.clone() };
+                        if is_catching_up && details != edit.incident.details {
+                            self.ledger.behind_since = Some(behind_since);
+                        } else {
+                            edit.revise(context, details)?;
+                        }
                     }
                 }
                 is_open = edit.ensure_open().is_ok();
@@ -234,7 +246,7 @@ pub(in crate::incidents) async fn recall(
     };
     let audited = ("unit.recall", json!({"unit": unit}));
     change(incidents, caller, &incident.id, &IfMatch::default(), audited, |edit, context| {
-        edit.release(context, unit, None)
+        edit.release(context, unit, Whose::Own)
     })
     .await
 }

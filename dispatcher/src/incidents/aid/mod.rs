@@ -15,6 +15,7 @@
 
 mod asking;
 mod borrowed;
+mod explaining;
 mod ledger;
 mod lending;
 mod statement;
@@ -27,6 +28,8 @@ use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
 pub(super) use asking::RankedBid;
+pub(super) use explaining::own_unit;
+pub(crate) use explaining::why;
 pub(crate) use ledger::{Heard, UnitOnLoan, hear, on_loan, statement_for};
 pub(super) use lending::recall;
 pub(crate) use statement::Statement;

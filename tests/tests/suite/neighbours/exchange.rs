@@ -152,6 +152,8 @@ async fn a_mistake_in_the_settings_is_named_with_its_place() {
         (&[("tustin.pub", "irvine.pub")], ["peers.tustin", "own key"]),
         (&[("tustin.pub", "orange.pub")], ["peers.tustin", "`orange` has the same key"]),
         (&[("broker = \"region\"", "broker = \"city\"")], ["brokers.region", "no peer uses"]),
+        (&[("broker = \"region\"", "broker = \"regoin\"")], ["peers.orange: broker", "`regoin`"]),
+        (&[("own.key", "irvine.pub")], ["agency.key_file", "irvine.pub"]),
         (&[(&region.address, "aid/#")], ["peers.orange: address", "letters"]),
         (
             &[
@@ -174,5 +176,6 @@ async fn a_mistake_in_the_settings_is_named_with_its_place() {
         let found = hailer.checked("configuration").await;
         let detail = found["detail"].as_str().unwrap();
         assert!(words.iter().all(|word| detail.contains(word)), "{edits:?}: {detail}");
+        assert!(!detail.contains("signing.key_file"), "{detail}");
     }
 }

@@ -73,6 +73,13 @@ async fn until_nothing_is_bid(borrower: &Agency, count: usize) {
     until("empty bids", async || borrower.database.holds(&condition).await).await;
 }
 
+async fn until_why(agency: &Agency, id: &str, words: &str) {
+    until(words, async || {
+        agency.hailer.cli(&["incident", "why", id]).await.ok().stdout.contains(words)
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn a_lender_keeps_its_reserve_and_its_priorities_and_its_units_places() {
     let terms = "lend = { Ambulance = { keep = 1, up_to_priority = 2 } }";
@@ -88,6 +95,8 @@ async fn a_lender_keeps_its_reserve_and_its_priorities_and_its_units_places() {
         json!({"priority": 1, "notes": "Gate code 41", "at": {"lat": 33.642222, "lon": -117.84}});
     call(irvine, "grave", grave).await;
     until_nothing_is_bid(irvine, 1).await;
+    until_why(irvine, "grave", "ambulance: tustin was asked, and made no bid").await;
+    until_why(irvine, "minor", "tustin lends only up to priority 2").await;
     let asked = sent_by(irvine);
     assert!(asked.contains("33.642,"), "{asked}");
     assert!(!["33.6422", "33.611", "Gate", "grave"].iter().any(|it| asked.contains(it)), "{asked}");
@@ -106,6 +115,7 @@ async fn a_lender_keeps_its_reserve_and_its_priorities_and_its_units_places() {
     close(irvine, "grave").await;
     until_states(irvine, "minor", "tustin/near offered").await;
     assert_eq!(until_states(irvine, "drill", "").await["shortfall"]["ambulance"], 1);
+    until_why(irvine, "drill", "drills borrow nothing").await;
 }
 
 #[tokio::test]
@@ -149,6 +159,59 @@ async fn the_lender_stays_in_charge() {
     assert_eq!(states(&call(tustin, "own", json!({"priority": 1})).await), "m3 offered");
     let short = until_states(irvine, "i-1", &format!("{before}, tustin/m3 released")).await;
     assert_eq!(short["shortfall"]["ambulance"], 1);
+    let taken_back = [0, 1, 2].map(|number| short["assignments"][number]["taken_back"] == true);
+    assert_eq!(taken_back, [false, true, true]);
+    assert!(
+        irvine.hailer.cli(&["incident", "show", "i-1"]).await.ok().stdout.contains("TAKEN BACK")
+    );
+
+    // After a pause, a unit that was taken back may be lent again. One that declined is not.
+    tustin.post("/v1/shifts", &json!({"on": ["m1", "m2"]})).await.ok();
+    until_why(irvine, "i-1", "m2 has had this call, and is not asked again before").await;
+    refused(act(irvine, "i-1", "m2", "assign").await, 409, "belongs to `tustin`");
+    irvine.database.execute("UPDATE assignments SET ended_at = ended_at - interval '1 hour'").await;
+    let again = "tustin/m1 declined, tustin/m2 offered, tustin/m3 released";
+    assert_eq!(
+        until_states(irvine, "i-1", again).await["assignments"][1]["taken_back"],
+        json!(null)
+    );
+}
+
+#[tokio::test]
+async fn an_id_that_two_units_have_is_refused_and_a_crew_that_is_not_told_is_named() {
+    let brief = format!("timeout = '4 s'\n{PATIENT}");
+    let agencies = [("irvine", BOTH_WAYS, &*brief), ("tustin", BOTH_WAYS, &*brief)];
+    let region = Region::start(Kind::Mqtt, &agencies).await;
+    let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
+    add_ambulance(irvine, "m1", 1.0).await;
+    add_ambulance(tustin, "m1", 1.0).await;
+    call(irvine, "i-1", json!({"needs": {"ambulance": 2}})).await;
+    until_states(irvine, "i-1", "m1 offered, tustin/m1 offered").await;
+    for way in ["--own", "--agency tustin"] {
+        refused(act(irvine, "i-1", "m1", "release").await, 409, way);
+    }
+    let warning = |answer: Value| answer["warnings"][0].as_str().unwrap_or_default().to_owned();
+    assert!(warning(act(irvine, "i-1", "m1", "accept").await.ok()).contains("our own m1"));
+    irvine.hailer.cli(&["incident", "release", "i-1", "m1", "--own"]).await.ok();
+    crew(tustin, "m1", "accept").await;
+    until_states(irvine, "i-1", "m1 released, tustin/m1 accepted").await;
+
+    tustin.line.cut();
+    until_why(irvine, "i-1", "tustin is out of touch").await;
+    let has_logged =
+        async |words: &str| until(words, async || irvine.hailer.log().contains(words)).await;
+    has_logged("a peer is out of touch").await;
+    let untold = "m1 (tustin) has not been told; use the radio";
+    let moved = irvine.patch("/v1/incidents/i-1", &json!({"address": "9 Oak Lane"})).await.ok();
+    assert!(warning(moved).contains(untold));
+    until("the change to be sent", async || sent_by(irvine).contains("9 Oak Lane")).await;
+    assert!(irvine.hailer.cli(&["incident", "close", "i-1"]).await.ok().stderr.contains(untold));
+
+    // The change has waited in the broker, and the close behind it makes it void.
+    tustin.line.mend();
+    until_unit(tustin, "m1", "free").await;
+    assert_eq!(tustin.get("/v1/incidents/irvine:i-1").await.ok()["address"], json!(null));
+    has_logged("a peer is in touch again").await;
 }
 
 #[tokio::test]
@@ -171,10 +234,11 @@ async fn a_sooner_neighbour_replaces_our_unit_only_once_its_crew_accepts() {
     until_unit(irvine, "m1", "free").await;
 
     // Ours comes back when theirs is stood down.
-    refused(act(irvine, "i-1", "m1", "release").await, 409, "`agency`");
+    refused(act(irvine, "i-1", "m1", "release").await, 409, "`agency=tustin`");
     let release = ["incident", "release", "i-1", "m1", "--agency", "tustin"];
     assert!(irvine.hailer.cli(&release).await.ok().stdout.contains("LENT BY"));
-    until_states(irvine, "i-1", "m1 offered, tustin/m1 released").await;
+    let incident = until_states(irvine, "i-1", "m1 offered, tustin/m1 released").await;
+    assert_eq!(incident["assignments"][1]["taken_back"], json!(null));
     until_unit(tustin, "m1", "free").await;
     close(irvine, "i-1").await;
 
@@ -243,7 +307,10 @@ async fn a_crew_that_set_off_unheard_is_kept_and_one_that_did_not_is_freed() {
         config.to_string()
     });
     let said = irvine.hailer.cli(&["reload", "--json"]).await.ok().json();
-    assert!(said["warnings"][0].as_str().unwrap().contains("1 borrowed"), "{said}");
+    assert!(
+        said["warnings"][0].as_str().unwrap().contains("1 borrowed, 0 lent): t1 (tustin) on i-2"),
+        "{said}"
+    );
     let stale = |it: &Value| it["assignments"][1]["out_of_touch"] == true;
     assert_eq!(
         states(&irvine.get_until("/v1/incidents/i-2", stale).await),
@@ -287,6 +354,12 @@ async fn an_offer_times_out_across_a_cut_line_unless_its_crew_has_accepted() {
 async fn a_call_gets_several_units_of_a_service_that_only_the_neighbour_has() {
     let region = pair("borrow = ['HazMat']", "lend = { hazmat = {} }").await;
     let [irvine, tustin] = &region.agencies[..] else { unreachable!() };
+    let warnings = async |agency: &Agency| {
+        agency.hailer.cli(&["reload", "--json"]).await.ok().json()["warnings"].to_string()
+    };
+    assert!(warnings(irvine).await.contains("peers.tustin: borrow: `hazmat` is not a known"));
+    let checked = tustin.hailer.checked("peers.irvine").await;
+    assert!(checked["warnings"].to_string().contains("lend: `hazmat` is not a known"), "{checked}");
     for (id, miles, can) in
         [("h0", 1.0, "foam"), ("h1", 2.0, "gas"), ("h2", 3.0, "gas"), ("h3", 4.0, "gas")]
     {
@@ -294,6 +367,7 @@ async fn a_call_gets_several_units_of_a_service_that_only_the_neighbour_has() {
             json!({"home": north(miles), "unit": {"service": "hazmat", "capabilities": [can]}});
         tustin.put(&format!("/v1/subscribers/{id}"), &unit).await.ok();
     }
+    assert!(!warnings(tustin).await.contains("hazmat"));
     // Each crew has a terminal, so that its offer stands.
     let _terminal = tustin.channel.consume_from(tustin.channel.dispatch()).await;
     call(irvine, "i-1", json!({"needs": {"hazmat": 2}, "capabilities": ["gas"]})).await;
