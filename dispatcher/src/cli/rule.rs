@@ -21,7 +21,7 @@ use crate::server::Config;
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
     /// Replay a file of events against rules, and show what would fire. Nothing is sent
-    Test(Test),
+    Test(Box<Test>),
     /// List a running dispatcher's rules, and what has become of their events
     List,
     /// List what has fired, newest first

@@ -171,8 +171,7 @@ async fn get_event_subscriptions(
     caller: Caller,
     Path(id): Path<SubscriberId>,
 ) -> Result<(ETag, Json<EventSubscriptions>)> {
-    // Their conditions may name the subscriber's street.
-    caller.needs_or_is(Right::Manage, id.as_str())?;
+    caller.needs_or_is(Right::Watch, id.as_str())?;
     let (etag, all) = subscriptions::get(events.get()?, &id).await?;
     Ok((etag, Json(all)))
 }

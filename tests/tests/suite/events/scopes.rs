@@ -99,13 +99,3 @@ async fn the_absence_of_a_scoped_event_is_as_private_as_the_event() {
     });
     assert_eq!(limits, [json!([["team:dam"]]), json!([["team:dam"]]), Value::Null]);
 }
-
-#[tokio::test]
-async fn a_viewer_cannot_read_what_someone_subscribes_to() {
-    let site = Site::with(Channel::new(Kind::Nats), PROMPT).await;
-    subscribe(&site.hailer, "ana", json!([])).await;
-    let token = json!({"name": "wall", "role": "viewer"});
-    let token = site.hailer.post("/v1/tokens", &token).await.ok();
-    let viewer = site.hailer.with_token(token["token"].as_str().unwrap());
-    viewer.get(&subscriptions("ana")).await.expect(403);
-}

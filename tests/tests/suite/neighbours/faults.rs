@@ -201,7 +201,8 @@ async fn no_unit_is_held_twice_or_for_nothing_despite_faults(kind: Kind) {
     for (number, (step, fault)) in cases.into_iter().enumerate() {
         println!("{kind}: {fault:?} at {step:?}");
         // The others end before anyone has been missed.
-        let is_long = step == Accept || whole() && (number + number / faults.len()) % 2 == 0;
+        let is_long =
+            step == Accept || whole() && (number + number / faults.len()).is_multiple_of(2);
         trial(&mut region, &format!("t{number}"), (step, fault), is_long).await;
     }
     for (agency, terminal) in region.agencies[1..].iter().zip(&terminals) {
