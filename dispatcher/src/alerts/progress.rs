@@ -335,7 +335,8 @@ async fn describe(alerts: &Alerts, mut rows: Vec<VersionRow>) -> Result<Vec<Prog
         warnings.extend(tally.warnings().filter(|_| !row.is_partial_cancel));
         warnings.extend(tally.language_warning().filter(|_| state == State::Held));
         if row.is_partial_cancel && !row.planning && tally.changes.no_longer_affected == 0 {
-            warnings.push("nobody who had the alert from this agency is told that it has ended".into());
+            warnings
+                .push("nobody who had the alert from this agency is told that it has ended".into());
         }
         Progress {
             alert_key: row.alert_key,
