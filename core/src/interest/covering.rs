@@ -23,11 +23,6 @@ impl Condition {
         };
         self == other || self.attribute == other.attribute && by_its_test()
     }
-
-    /// Whether it only sets a bound, or asks that the attribute is there, and so names nothing.
-    pub fn is_bound(&self) -> bool {
-        matches!(self.test, Test::Above(..) | Test::Below(..) | Test::Exists)
-    }
 }
 
 impl Filter {
