@@ -39,7 +39,7 @@ pub fn time_audience(
 ) -> Result<(usize, f64)> {
     let began = Instant::now();
     let mut audience = population.audience(&query()?);
-    let size = std::iter::from_fn(|| audience.next_batch(64_000)).map(|it| it.members.len()).sum();
+    let size = std::iter::from_fn(|| audience.next_batch(16_000)).map(|it| it.members.len()).sum();
     Ok((size, began.elapsed().as_secs_f64() * 1e3))
 }
 

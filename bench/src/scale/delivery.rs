@@ -178,19 +178,22 @@ pub(super) async fn batch(
             compare_with_bare(run, dispatcher, setup, &everyone, &messages).await?;
         let few = with_consumer_away(setup, async {
             let mut times = Vec::new();
-            for _ in 0..=3 * run.rounds {
+            for _ in 0..=12 * run.rounds {
                 times.push(confirmed(&small, setup, &everyone).await?.first_ms);
             }
-            Ok((median(times.into_iter().skip(1)), least_ms(&mut db, setup, &messages).await?))
+            // Postgres plans each statement anew for its first few uses on each connection.
+            let some = 3 * run.rounds as usize;
+            let [early, late] =
+                [&times[1..=some], &times[times.len() - some..]].map(|it| median(it.to_vec()));
+            Ok((early, late, least_ms(&mut db, setup, &messages).await?))
         });
-        let ((few_ms, least_ms), first_ms) =
+        let ((few_ms, warm_ms, least_ms), first_ms) =
             (few.await?, median(ours.iter().map(|it| it.first_ms)));
-        let among_few = run.findings.add(
-            format!("{}: first confirmation among 1,000", setup.name),
-            few_ms,
-            "ms",
-        );
-        among_few.beside("two commits and a confirmation", least_ms).at_most_times(2.0);
+        for (which, ms) in [("early", few_ms), ("later", warm_ms)] {
+            let what = format!("{}: first confirmation among 1,000, {which} alerts", setup.name);
+            let figure = run.findings.add(what, ms, "ms");
+            figure.beside("two commits and a confirmation", least_ms).at_most_times(2.0);
+        }
         let first =
             || run.findings.add(format!("{}: first confirmation", setup.name), first_ms, "ms");
         first().at_most(50.0);

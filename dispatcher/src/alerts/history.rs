@@ -42,6 +42,7 @@ pub(super) struct History {
 struct Known {
     confirmed: RoaringBitmap,
     warned: RoaringBitmap,
+    both: RoaringBitmap,
 }
 
 #[derive(sqlx::FromRow)]
@@ -181,7 +182,8 @@ impl History {
     fn not_known(&self, broker: &str, keys: &RoaringBitmap) -> RoaringBitmap {
         let place = self.brokers.iter().position(|known| known == broker);
         match place.and_then(|place| self.known.get(&place)) {
-            Some(Known { confirmed, warned }) => keys - (confirmed & warned),
+            Some(known) if keys.is_subset(&known.both) => RoaringBitmap::new(),
+            Some(known) => keys - &known.both,
             None => keys.clone(),
         }
     }
@@ -224,6 +226,7 @@ impl History {
             let known = known.entry(broker).or_default();
             known.warned |= sent - sets::union(endings.map(|(_, keys)| &**keys));
             known.confirmed |= confirmed;
+            known.both |= sent & &known.confirmed & &known.warned;
             self.people |= sent;
         }
     }

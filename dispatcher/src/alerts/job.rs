@@ -134,17 +134,12 @@ impl Job {
         &self,
         alerts: &Alerts,
         mut sorter: Sorter,
-        left: RoaringBitmap,
+        mut left: RoaringBitmap,
         last_runs: &[(RunStatus, Arc<RoaringBitmap>)],
     ) -> Result<Sorter> {
         let others =
             OtherAlerts::read(alerts, &self.alert, self.drill, sorter.least_to_mention()).await?;
-        let cleared = self.cleared(alerts).await?;
-        let (mut sorter, mut left) = tokio::task::spawn_blocking(move || {
-            sorter.prepare_endings(&left, &cleared, others);
-            (sorter, left)
-        })
-        .await?;
+        sorter.prepare_endings(self.cleared(alerts).await?, others);
         let add = async |mut sorter: Sorter, keys: Vec<Key>| {
             let (mirror, phrases) = (alerts.registry.mirror.clone(), alerts.phrases.clone());
             let ends_everywhere = self.checked.is_none();
@@ -159,19 +154,23 @@ impl Job {
             });
             adding.await?
         };
+        // Each part is sorted while the next is read.
+        let mut keys = Vec::new();
         for (run, members) in last_runs {
             // For a preview, the run may have grown since its row was read.
             let (mut from, total) = (0, run.total.max(members.len() as i32));
             while from < total && !left.is_disjoint(members) {
                 // The first chunk is read alone, so that its people can be told at once.
                 let to = if from == 0 { 1 } else { from.saturating_add(READ_AT_ONCE) };
-                let chunks = runs::chunks(&alerts.db, run.key, from..to, false).await?;
-                let keys = chunks.iter().flat_map(|(_, chunk)| chunk.keys()).collect();
-                (sorter, from) = (add(sorter, keys).await?, to);
+                let reading = runs::chunks(&alerts.db, run.key, from..to, false);
+                let (added, chunks) = tokio::join!(add(sorter, take(&mut keys)), reading);
+                chunks?.iter().for_each(|(_, chunk)| keys.extend(chunk.keys()));
+                (sorter, from) = (added?, to);
             }
             left -= &**members;
         }
-        add(sorter, left.iter().map(Key).collect()).await
+        keys.extend(left.iter().map(Key));
+        add(sorter, keys).await
     }
 
     /// Whom a partial cancel speaks for, if the alert no longer applies to them: those in its area,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hailer_core::Key;
 use roaring::RoaringBitmap;
 
 use super::Alerts;
@@ -35,8 +36,8 @@ impl Beside {
 
 #[derive(Default)]
 pub(super) struct OtherAlerts {
-    /// The people whom they warn, by severity.
-    pub warned: BTreeMap<Rank, RoaringBitmap>,
+    /// The people whom they warn, the least severe first.
+    warned: Vec<(Rank, RoaringBitmap)>,
     is_incomplete: bool,
 }
 
@@ -59,7 +60,16 @@ impl OtherAlerts {
                 *warned.entry(rank).or_default() |= &*people.members.keys;
             }
         }
-        Ok(Self { warned, is_incomplete: are_being_planned.contains(&true) })
+        Ok(Self {
+            warned: warned.into_iter().collect(),
+            is_incomplete: are_being_planned.contains(&true),
+        })
+    }
+
+    /// The severity of the most severe that applies to someone.
+    #[inline]
+    pub fn highest(&self, key: Key) -> Option<Rank> {
+        self.warned.iter().rev().find(|(_, people)| people.contains(key.0)).map(|(rank, _)| *rank)
     }
 
     /// How the `highest` of those that apply to someone compares with the warning that has `ended`.

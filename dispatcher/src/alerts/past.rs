@@ -21,10 +21,6 @@ pub(super) struct Past {
     pub last_reached: Vec<usize>,
     /// A broker has confirmed their ending, but they may yet need it by another way.
     pub is_owed_an_ending: bool,
-    /// The partial cancel that is being planned speaks for them.
-    pub is_cleared: bool,
-    /// The severity of the most severe other alert that applies to them.
-    pub other_alert: Option<Rank>,
 }
 
 impl Past {

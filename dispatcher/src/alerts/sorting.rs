@@ -21,7 +21,7 @@ use super::reach::coverage::Coverage;
 use super::tally::Tally;
 use super::text_index::TextId;
 use super::texts::Texts;
-use super::treatment::{NOT_BEHIND, Queue, Rules, Treatment, Via, Warning};
+use super::treatment::{NOT_BEHIND, Outside, Queue, Rules, Treatment, Via, Warning};
 use crate::delivery::chunk::{Reason, Recipient};
 use crate::delivery::runs::NO_BROKER;
 use crate::delivery::{Class, Rank};
@@ -65,6 +65,7 @@ pub(super) struct Sorter {
     cohorts: Cohorts,
     brokers: Vec<String>,
     queues: Queues,
+    cleared: RoaringBitmap,
     others: OtherAlerts,
     /// Takes those who may be sent to before the rest are sorted.
     early: Option<mpsc::UnboundedSender<Sorted>>,
@@ -78,7 +79,12 @@ struct Queues {
 }
 
 /// People who are alike in all that decides their treatment, which is the key `K`.
-struct Groups<K>(HashMap<K, Group, foldhash::fast::RandomState>);
+struct Groups<K> {
+    places: HashMap<K, usize, foldhash::fast::RandomState>,
+    all: Vec<Group>,
+    /// Most people are like the one before them.
+    last: Option<(K, usize)>,
+}
 
 struct Group {
     treatment: Treatment,
@@ -88,9 +94,9 @@ struct Group {
     unlocated: u64,
 }
 
-impl<K: Hash + Eq> Groups<K> {
+impl<K: Hash + Eq + Copy> Groups<K> {
     fn new() -> Self {
-        Self(HashMap::default())
+        Self { places: HashMap::default(), all: Vec::new(), last: None }
     }
 
     /// Puts one person in their queues. `treat` is asked once for each group.
@@ -101,17 +107,15 @@ impl<K: Hash + Eq> Groups<K> {
         queues: &mut Queues,
         treat: impl FnOnce() -> Treatment,
     ) -> &mut Group {
-        let group = self.0.entry(alike).or_insert_with(|| {
-            let treatment = treat();
-            let messages = treatment.messages.iter().map(|(queue, text)| {
-                let place = queues.places.entry(*queue).or_insert_with(|| {
-                    queues.people.push(Vec::new());
-                    queues.people.len() - 1
-                });
-                (*place, *text)
-            });
-            Group { messages: messages.collect(), treatment, people: 0, unlocated: 0 }
-        });
+        let place = match self.last {
+            Some((last, place)) if last == alike => place,
+            _ => *self.places.entry(alike).or_insert_with(|| {
+                self.all.push(queues.group_for(treat()));
+                self.all.len() - 1
+            }),
+        };
+        self.last = Some((alike, place));
+        let group = &mut self.all[place];
         for &(queue, text) in &group.messages {
             queues.people[queue].push(Recipient { key, text, reason });
         }
@@ -120,7 +124,7 @@ impl<K: Hash + Eq> Groups<K> {
     }
 
     fn count(self, tally: &mut Tally) {
-        for Group { treatment, people, unlocated, .. } in self.0.into_values() {
+        for Group { treatment, people, unlocated, .. } in self.all {
             treatment.count(people, unlocated, tally);
         }
     }
@@ -132,9 +136,9 @@ impl Sorter {
         (options, own): (PlanOptions, Texts),
         early: Option<mpsc::UnboundedSender<Sorted>>,
     ) -> Self {
-        let (tally, (queues, others)) = (Tally::new(&own), Default::default());
+        let (tally, (queues, cleared, others)) = (Tally::new(&own), Default::default());
         let rules = Rules::new(texts, options, brokers.len(), own);
-        Self { rules, cohorts, brokers, queues, others, early, tally }
+        Self { rules, cohorts, brokers, queues, cleared, others, early, tally }
     }
 
     /// Makes the version go, of the `failover`'s brokers, to the one that last reached each person.
@@ -214,21 +218,9 @@ impl Sorter {
         }
     }
 
-    /// Takes what decides the endings of those who are `left`. `cleared` are those whom a partial
-    /// cancel is for.
-    pub fn prepare_endings(
-        &mut self,
-        left: &RoaringBitmap,
-        cleared: &RoaringBitmap,
-        others: OtherAlerts,
-    ) {
-        self.cohorts.change(&(cleared & left), |past| past.is_cleared = true);
-        let mut rest = left.clone();
-        for (rank, warned) in others.warned.iter().rev() {
-            self.cohorts.change(&(warned & &rest), |past| past.other_alert = Some(*rank));
-            rest -= warned;
-        }
-        self.others = others;
+    /// Takes what decides the endings. `cleared` are those whom a partial cancel is for.
+    pub fn prepare_endings(&mut self, cleared: RoaringBitmap, others: OtherAlerts) {
+        (self.cleared, self.others) = (cleared, others);
     }
 
     /// Sorts those of `keys` who are not sorted yet, and to whom the alert therefore does not apply.
@@ -238,7 +230,7 @@ impl Sorter {
         mirror: &Mirror,
         phrases: &Phrases,
     ) -> Result<()> {
-        let Self { rules, cohorts, queues, others, .. } = self;
+        let Self { rules, cohorts, queues, cleared, others, .. } = self;
         let taken = Vec::from_iter(keys.filter_map(|key| Some((key, cohorts.take(key)?))));
         let (mut groups, mut failure) = (Groups::new(), Ok(()));
         let contents = mirror.read();
@@ -246,12 +238,16 @@ impl Sorter {
         let profiles = directory.profiles(&Vec::from_iter(taken.iter().map(|(key, _)| *key)));
         for ((key, cohort), profile) in taken.into_iter().zip(profiles) {
             let Some(language) = profile.map(|profile| profile.language) else { continue };
-            groups.add(((cohort, language), key, Reason::HAD_EARLIER), queues, || {
+            let place =
+                Outside { is_cleared: cleared.contains(key.0), other_alert: others.highest(key) };
+            groups.add(((cohort, language, place), key, Reason::HAD_EARLIER), queues, || {
                 let tag = language.map(|name| &*directory.languages.all()[name.index()]);
-                rules.outside(&cohorts[cohort], tag, (others, phrases)).unwrap_or_else(|problem| {
-                    failure = Err(problem);
-                    Treatment::default()
-                })
+                rules.outside(&cohorts[cohort], (place, tag), (others, phrases)).unwrap_or_else(
+                    |problem| {
+                        failure = Err(problem);
+                        Treatment::default()
+                    },
+                )
             });
         }
         groups.count(&mut self.tally);
@@ -292,6 +288,17 @@ impl Sorter {
 }
 
 impl Queues {
+    fn group_for(&mut self, treatment: Treatment) -> Group {
+        let messages = treatment.messages.iter().map(|(queue, text)| {
+            let place = self.places.entry(*queue).or_insert_with(|| {
+                self.people.push(Vec::new());
+                self.people.len() - 1
+            });
+            (*place, *text)
+        });
+        Group { messages: messages.collect(), treatment, people: 0, unlocated: 0 }
+    }
+
     /// Empties the queues that are `wanted`, and joins those of one run.
     fn take(&mut self, brokers: &[String], wanted: impl Fn(Queue) -> bool) -> Vec<Share> {
         let mut shares: Vec<Share> = Vec::new();

@@ -85,6 +85,15 @@ pub(super) struct Warning {
     pub tier: Tier,
 }
 
+/// What is so where someone is, if the alert does not apply there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Outside {
+    /// The partial cancel that is being planned speaks for them.
+    pub is_cleared: bool,
+    /// The severity of the most severe other alert that applies to them.
+    pub other_alert: Option<Rank>,
+}
+
 /// The rules, and the texts that applying them has needed.
 pub(super) struct Rules {
     pub texts: TextIndex,
@@ -152,7 +161,7 @@ impl Rules {
     pub fn outside(
         &mut self,
         past: &Past,
-        language: Option<&str>,
+        (place, language): (Outside, Option<&str>),
         (others, phrases): (&OtherAlerts, &Phrases),
     ) -> Result<Treatment> {
         if let Some(Planned { text, tier, .. }) = self.kept(past) {
@@ -161,11 +170,12 @@ impl Rules {
                 return Ok(treatment);
             }
         }
-        let (ending, mut treatment) = (self.ending_of(past), Treatment::default());
+        let (ending, mut treatment) =
+            (self.ending_of(past, place.is_cleared), Treatment::default());
         for broker in 0..past.heard.len() {
             let Some(last) = self.heard_with_warning(past, broker) else { continue };
             let Some(class) = self.class_of_ending(past, last, ending) else { continue };
-            let beside = others.beside(past.other_alert, self.texts[last.warning].rank);
+            let beside = others.beside(place.other_alert, self.texts[last.warning].rank);
             let text = self.word(ending, last.warning, (language, beside), phrases);
             let lacks =
                 language.filter(|tag| language::best(tag, [text.language.as_str()]).is_none());
@@ -279,11 +289,11 @@ impl Rules {
     }
 
     /// "All clear" goes only to those for whose place someone has said it.
-    fn ending_of(&self, past: &Past) -> Ending {
+    fn ending_of(&self, past: &Past, is_cleared: bool) -> Ending {
         let planned = past.planned.map(|it| (it.text, &self.texts[it.text].text));
         match (planned, &self.options.cancel) {
             (Some((id, text)), _) if text.is_cancel() => Ending::Again(id),
-            (_, Some(cancel)) if cancel.is_partial && past.is_cleared => Ending::Cancel,
+            (_, Some(cancel)) if cancel.is_partial && is_cleared => Ending::Cancel,
             (planned, Some(cancel)) if !cancel.is_partial => {
                 let still_applied = planned.is_some_and(|(_, text)| text.is_warning());
                 if still_applied || cancel.is_retraction() { Ending::Cancel } else { Ending::Over }

@@ -27,7 +27,7 @@ pub(crate) enum Class {
 }
 
 /// How severe a run's warning is. The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type)]
 #[sqlx(transparent)]
 pub(crate) struct Rank(i16);
 

@@ -223,7 +223,7 @@ async fn the_other_parts_of_the_scale_benchmark_give_their_figures() {
         ("of 1000 filters met", 2),
         ("batch, 1000 confirmed", 10),
         ("added to the bare client", 5),
-        ("among 1,000", 5),
+        ("among 1,000", 10),
         ("each, 100 confirmed", 10),
         ("with a template", 5),
         ("signed", 10),
