@@ -78,7 +78,8 @@ pub(crate) async fn rejected(alerts: &Alerts, id: &str) -> Result<Option<Alert>>
 /// A sentence for each held update by `author` that would outlast the version that was sent.
 pub(crate) async fn lapsing(alerts: &Alerts, author: &str) -> Result<Vec<String>> {
     let sentences = sqlx::query_scalar(
-        "SELECT format('`%s` expires at %s UTC, and version %s, which extends it, waits for approval',
+        "SELECT format('`%s` expires at %s UTC, and version %s, which extends it, waits for approval. \
+                        Until then people keep the earlier words, whatever has been ordered or lifted since',
                        alert, to_char(sent.expires_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI'), number)
          FROM versions held, LATERAL (
              SELECT expires_at FROM versions WHERE alert = held.alert AND started_at IS NOT NULL
