@@ -13,7 +13,8 @@ const HEADLINE: &str = "Leave now <script>alert(1)</script> <img src=x onerror=a
 async fn a_sender_draws_an_area_warns_it_and_cancels_while_answers_get_lost() {
     let Site { hailer, channel, database } = &Site::start(Kind::RabbitMq).await;
     // The area is drawn from 0 to 6 miles north of the centre, and reaches 30 miles beyond that.
-    let homes = [2, 3, 4, 11, 20, 23, 31, 45];
+    // The home in the south puts it in the middle of the map, which moves to a point typed near its edge.
+    let homes = [-40, 2, 3, 4, 11, 20, 23, 31, 45];
     database.add_homes(homes.map(|at| (format!("at-{at}"), north_of_centre(at.into())))).await;
     hailer.put("/v1/subscribers/at-3", &json!({"language": "es"})).await.ok();
     let phones = channel.consume().await;
