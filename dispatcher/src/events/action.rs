@@ -129,6 +129,15 @@ impl Action {
         }
     }
 
+    pub fn is_drill(&self) -> bool {
+        match self {
+            Self::Alert { template, .. } | Self::Incident(template) => {
+                template.get("drill") == Some(&Value::Bool(true))
+            }
+            Self::Emit(_) => false,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Alert { hold: false, .. } => "alert",

@@ -179,21 +179,24 @@ async fn checkpoint(
 }
 
 impl RunningRule {
-    /// A rule that is new, or whose pattern has changed, starts with empty state. A changed one keeps
-    /// its clock, so that what has queued up since it last ran is not late.
+    /// A rule starts with empty state if it is new, if its pattern has changed, or if it was a drill and
+    /// is live now: a drill must not hold back a real alert. One that has run before keeps its clock, so
+    /// that what has queued up since is not late.
     async fn load(events: &Events, cursor: &mut Cursor, rule: &NamedRule) -> Result<Self> {
         let (watermark, read_to, Json(tally), resumed): (_, _, Json<RuleCounts>, _) =
             db::with_timeout(async {
                 let mut transaction = cursor.begin(&events.db, cursor.position).await?;
-                let forget =
-                    "DELETE FROM rules WHERE name = $1 AND pattern <> $2 RETURNING watermark";
-                let forget = sqlx::query_scalar(forget).bind(&rule.name).bind(&rule.when);
+                let forget = sqlx::query_scalar(
+                    "DELETE FROM rules WHERE name = $1 AND (pattern <> $2 OR drill AND NOT $3)
+                     RETURNING watermark",
+                );
+                let forget = forget.bind(&rule.name).bind(&rule.when).bind(rule.action.is_drill());
                 let stopped_at: Option<DateTime<Utc>> =
                     forget.fetch_optional(&mut *transaction).await?;
                 let stored = sqlx::query_as(
-                    "INSERT INTO rules (name, pattern, watermark, resume_after)
-                 VALUES ($1, $2, least($3, $5::timestamptz), $4)
-                 ON CONFLICT (name) DO UPDATE SET saved_at = now()
+                    "INSERT INTO rules (name, pattern, watermark, resume_after, drill)
+                 VALUES ($1, $2, least($3, $5::timestamptz), $4, $6)
+                 ON CONFLICT (name) DO UPDATE SET saved_at = now(), drill = $6
                  RETURNING watermark, resume_after, tally, xmax <> 0 OR $5 IS NOT NULL",
                 )
                 .bind(&rule.name)
@@ -201,6 +204,7 @@ impl RunningRule {
                 .bind(events.started_at - rule.limits.lateness.delta())
                 .bind(cursor.position)
                 .bind(stopped_at)
+                .bind(rule.action.is_drill())
                 .fetch_one(&mut *transaction)
                 .await?;
                 transaction.commit().await?;

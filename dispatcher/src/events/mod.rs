@@ -55,12 +55,17 @@ impl MaybeEvents {
     /// Warns of each rule that loses its state when these take the place of `old`.
     pub fn check_replacing(&self, old: &Self) -> Vec<String> {
         let Some((new, old)) = self.0.as_ref().zip(old.0.as_ref()) else { return Vec::new() };
-        let changed = new.setup.rules.iter().filter(|new| {
-            old.setup.rules.iter().any(|old| old.name == new.name && old.when != new.when)
-        });
         let lost =
             "so it forgets its cool-downs, its readings and the events that it was waiting on";
-        changed.map(|rule| format!("rules.{}: `when` has changed, {lost}", rule.name)).collect()
+        let warning = |new: &config::NamedRule| {
+            let cause = match old.setup.rules.iter().find(|old| old.name == new.name)? {
+                old if old.when != new.when => "`when` has changed",
+                old if old.action.is_drill() && !new.action.is_drill() => "it is no longer a drill",
+                _ => return None,
+            };
+            Some(format!("rules.{}: {cause}, {lost}", new.name))
+        };
+        new.setup.rules.iter().filter_map(warning).collect()
     }
 }
 

@@ -145,6 +145,34 @@ async fn a_rule_fires_once_whichever_dispatcher_takes_the_events_or_stalls() {
 }
 
 #[tokio::test]
+async fn a_drills_cool_down_holds_back_no_real_alert() {
+    let (database, channel) = (Database::create().await, Channel::new(Kind::Nats));
+    let mut sent = Vec::new();
+    for (drill, expected) in [(true, 1), (true, 1), (false, 2), (false, 2)] {
+        let config = format!(
+            "{}\n{PROMPT}
+             [rules.flood]
+             when = 'river[level > 2] by source'
+             radius = '1 km'
+             cooldown = '6 h'
+             alert = {{ hazard = 'flooding', headline = 'Go uphill', drill = {drill} }}",
+            channel.section("city")
+        );
+        let mut hailer = Hailer::start(&database, &config).await;
+        matched_up_to(&hailer, Utc::now()).await;
+        let reading = json!({"topic": "river", "source": "gauge", "attributes": {"level": 3},
+                             "place": {"lat": CENTRE.0, "lon": CENTRE.1}});
+        report(&hailer, &[reading]).await;
+        matched_up_to(&hailer, Utc::now()).await;
+        assert_eq!(matches(&hailer, expected).await.len(), expected);
+        let alerts = hailer.get("/v1/alerts").await.ok();
+        sent = alerts["alerts"].as_array().unwrap().iter().map(|it| it["drill"].clone()).collect();
+        hailer.terminate().await;
+    }
+    assert_eq!(sent, [false, true], "the newest first");
+}
+
+#[tokio::test]
 async fn rules_build_on_each_other_and_on_hailers_own_events() {
     let config = format!(
         "{PROMPT}
