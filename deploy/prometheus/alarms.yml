@@ -121,6 +121,13 @@ groups:
         annotations:
           summary: A neighbouring agency is out of touch, so nothing crosses to or from it. `hailer peer list` says why.
 
+      - alert: HailerPeerAlertNotTaken
+        expr: max by (peer) (hailer_peer_alerts_refused) > 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "An alert has not crossed to or from {{ $labels.peer }}, so people may not be warned. `hailer peer list` says why."
+
       - alert: HailerConfigurationNotApplied
         expr: hailer_configuration_applied == 0
         labels: { severity: ticket }
