@@ -30,7 +30,12 @@ impl Held {
         if !answer.is_new {
             eprintln!("It was not waiting for approval, so nothing more was sent.");
         }
-        sending.finish(client, answer.body).await
+        let mut progress = answer.body;
+        if let Some(approved) = stored::behind_held(client, &progress).await? {
+            eprintln!("Version {} has come since, and waits for approval.", progress["version"]);
+            progress = approved;
+        }
+        sending.finish(client, progress).await
     }
 
     pub async fn reject(self, client: &Client, yes: bool) -> anyhow::Result<()> {
