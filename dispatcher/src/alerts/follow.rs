@@ -17,13 +17,14 @@ use serde_json::json;
 use sqlx::PgConnection;
 
 use super::Alerts;
+use super::additions::Addition;
 use super::amend::Amendment;
 use super::audience::{AudienceStream, MAX_SLICE};
 use super::check::Checked;
 use super::head::Head;
-use super::history::History;
+use super::history::{Earlier, History};
 use super::key_map::KeyMap;
-use super::plan::{self, Addition};
+use super::plan;
 use super::sorting::PlanOptions;
 use super::tally::Tally;
 use super::versions::{self, Version};
@@ -134,8 +135,8 @@ impl Followed {
         let mut told = KeyMap::default();
         if version.lacks_the_untold() {
             let following = PlanOptions { only_adds: true, ..PlanOptions::default() };
-            let history =
-                History::read(alerts, (&version.alert, version.number), &following, &[]).await?;
+            let earlier = Earlier::read(alerts, &version.alert, version.number).await?;
+            let history = History::read(alerts, (&earlier, None), &following, &[]).await?;
             for key in history.people.iter().map(Key) {
                 let planned = history.cohorts.past_of(key).planned;
                 *told.slot(key) = planned.map(|it| (it.tier, history.texts[it.text].rank));

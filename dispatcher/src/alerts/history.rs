@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use hailer_core::{Key, Tier};
 use roaring::RoaringBitmap;
 use serde_json::{Map, Value};
 use sqlx::PgPool;
@@ -45,7 +46,7 @@ struct Known {
     both: RoaringBitmap,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(Clone, Copy, sqlx::FromRow)]
 struct PastVersion {
     key: i64,
     number: i32,
@@ -88,16 +89,16 @@ impl Repeats {
     }
 }
 
-impl History {
-    /// Of the versions before `number`. Once their runs are stopped, only late answers can add to it.
-    /// Those who know that the alert has ended for them are left out, unless a cancel needs them, or
-    /// an update could undo one.
-    pub async fn read(
-        alerts: &Alerts,
-        (alert, number): (&str, i32),
-        options: &PlanOptions,
-        first_brokers: &[String],
-    ) -> Result<Self> {
+/// The versions before one that is being planned, the newest first, with their runs and receipts. Once
+/// those runs are stopped, only late answers can add to them.
+pub(super) struct Earlier {
+    versions: Vec<PastVersion>,
+    runs: Vec<RunStatus>,
+    receipts: HashMap<i64, Arc<Receipts>>,
+}
+
+impl Earlier {
+    pub async fn read(alerts: &Alerts, alert: &str, number: i32) -> Result<Self> {
         let versions = sqlx::query_as(
             "SELECT key, number, plan IS NULL AS is_format_1, plan->>'cancel' IS NOT NULL AS cancels,
                     planner IS NULL AND NOT cut_short AND (plan IS NOT NULL OR NOT newcomers_only)
@@ -105,24 +106,66 @@ impl History {
              FROM versions WHERE alert = $1 AND number < $2 AND started_at IS NOT NULL
              ORDER BY number DESC",
         );
-        let db = &alerts.db;
-        let versions: Vec<PastVersion> = versions.bind(alert).bind(number).fetch_all(db).await?;
+        let db = &mut *alerts.db.acquire().await?;
+        let versions: Vec<PastVersion> =
+            versions.bind(alert).bind(number).fetch_all(&mut *db).await?;
         let keys: Vec<i64> = versions.iter().map(|version| version.key).collect();
-        let receipts =
-            receipts::of_versions(&alerts.lanes, &mut *db.acquire().await?, &keys).await?;
-        let mut all_runs = runs::of_versions(db, &keys).await?;
-        all_runs.retain(|run| run.total > 0);
+        let receipts = receipts::of_versions(&alerts.lanes, db, &keys).await?;
+        let mut runs = runs::of_versions(db, &keys).await?;
+        runs.retain(|run| run.total > 0);
+        Ok(Self { versions, runs, receipts })
+    }
+
+    /// Those whom the last version began with, in their order.
+    pub async fn first_told(&self, db: &PgPool) -> Result<Vec<Key>> {
+        let last = self.versions.first().map(|version| version.key);
+        let is_first = |run: &&RunStatus| Some(run.version) == last && run.kind.tier == Tier::High;
+        let Some(run) = self.runs.iter().find(is_first) else { return Ok(Vec::new()) };
+        let chunks = runs::chunks(db, run.key, 0..1, false).await?;
+        Ok(chunks.iter().flat_map(|(_, chunk)| chunk.keys()).collect())
+    }
+
+    /// The runs that could have the very people of another, since they have as many.
+    fn possible_repeats(&self) -> Vec<i64> {
+        let mut alike: HashMap<(&str, i32), Vec<i64>> = HashMap::new();
+        for run in &self.runs {
+            alike.entry((&run.broker, run.total)).or_default().push(run.key);
+        }
+        alike.into_values().filter(|runs| runs.len() > 1).flatten().collect()
+    }
+}
+
+/// A version's texts, and the fields that all its messages carry.
+type Words = (Json<Texts>, Json<Map<String, Value>>);
+
+async fn words_of(db: &PgPool, versions: &[PastVersion]) -> sqlx::Result<HashMap<i64, Words>> {
+    let keys = Vec::from_iter(versions.iter().map(|version| version.key));
+    let query = sqlx::query_as("SELECT key, texts, fields FROM versions WHERE key = ANY($1)");
+    let rows: Vec<(i64, _, _)> = query.bind(keys).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(key, texts, fields)| (key, (texts, fields))).collect())
+}
+
+impl History {
+    /// Of everyone, or `only` of some. Those who know that the alert has ended for them are left out,
+    /// unless a cancel needs them, or an update could undo one.
+    pub async fn read(
+        alerts: &Alerts,
+        (earlier, only): (&Earlier, Option<&RoaringBitmap>),
+        options: &PlanOptions,
+        first_brokers: &[String],
+    ) -> Result<Self> {
+        let (db, Earlier { versions, runs: all_runs, receipts }) = (&alerts.db, earlier);
+        let wanted = |keys: RoaringBitmap| only.into_iter().fold(keys, |keys, only| only & keys);
         // With failover, a version says nothing of the brokers that it was not sent on.
         let with_everyone = options.cancel.is_some()
             || !alerts.lanes.outlets.failover.is_empty()
             || !options.only_adds && versions.iter().any(|version| version.cancels);
 
         let mut history = Self { brokers: first_brokers.to_vec(), ..Self::default() };
-        let (mut repeats, mut needs_plan) = (Repeats::default(), true);
-        for (age, version) in versions.into_iter().enumerate() {
+        let (mut repeats, mut needs_plan, mut words) = (Repeats::default(), true, HashMap::new());
+        for (age, version) in versions.iter().copied().enumerate() {
             if age == 1 {
-                let keys = Vec::from_iter(all_runs.iter().map(|run| run.key));
-                repeats.contents = shared_chunks::contents(db, &keys).await?;
+                repeats.contents = shared_chunks::contents(db, &earlier.possible_repeats()).await?;
             }
             let receipts: &Receipts = &receipts[&version.key];
             let (mut is_conclusive, mut past) = (version.is_whole, Vec::new());
@@ -133,19 +176,22 @@ impl History {
                 if needs_plan || run.released > 0 && !repeats.has(run) {
                     let people = run_people::by_pool(&alerts.lanes, db, run).await?;
                     let planned = match needs_plan {
-                        true => planned_in(db, &version, run, &people).await?,
+                        true => wanted(planned_in(db, &version, run, &people).await?),
                         false => RoaringBitmap::new(),
                     };
                     let sent = history.not_known(&run.broker, &people.released.keys);
-                    let sent = sent - &*people.skipped.keys;
+                    let sent = wanted(sent) - &*people.skipped.keys;
                     past.push(PastRun { run: run.clone(), people, planned, sent, failed });
                 }
             }
             let PastVersion { is_whole, has_ended, .. } = version;
             if past.iter().any(|run| !run.planned.is_empty() || !run.sent.is_empty()) {
-                let words = sqlx::query_as("SELECT texts, fields FROM versions WHERE key = $1");
-                let (Json(texts), Json(fields)): (Json<Texts>, Json<Map<String, Value>>) =
-                    words.bind(version.key).fetch_one(db).await?;
+                if !words.contains_key(&version.key) {
+                    // The further back it has had to go, the more it reads at once.
+                    words = words_of(db, &versions[age..versions.len().min(2 * age + 1)]).await?;
+                }
+                let (Json(texts), Json(fields)) =
+                    words.remove(&version.key).ok_or(sqlx::Error::RowNotFound)?;
                 (history, past) = tokio::task::spawn_blocking(move || {
                     let first_text = history.texts.add(&texts, &fields);
                     past.iter().for_each(|run| history.add_older(version.number, first_text, run));
@@ -154,7 +200,7 @@ impl History {
                 .await?;
             }
             for PastRun { run, people, .. } in past {
-                if has_ended && history.not_known(&run.broker, &people.members.keys).is_empty() {
+                if has_ended && history.knows(&run.broker, &people.members.keys) {
                     repeats.known_runs.push((run.broker.clone(), run.key));
                 }
                 if needs_plan {
@@ -163,7 +209,10 @@ impl History {
                 }
             }
             needs_plan &= !is_whole;
-            if is_conclusive && !with_everyone {
+            let are_known = |only: &RoaringBitmap| {
+                all_runs.iter().all(|run| run.released == 0 || history.knows(&run.broker, only))
+            };
+            if is_conclusive && !with_everyone || !needs_plan && only.is_some_and(are_known) {
                 break;
             }
         }
@@ -178,12 +227,20 @@ impl History {
         })
     }
 
-    /// Those of `keys` for whom an older message on `broker` would matter.
+    /// Those for whom no older message on `broker` would matter.
+    fn known_on(&self, broker: &str) -> Option<&RoaringBitmap> {
+        let place = self.brokers.iter().position(|known| known == broker)?;
+        self.known.get(&place).map(|known| &known.both)
+    }
+
+    fn knows(&self, broker: &str, keys: &RoaringBitmap) -> bool {
+        self.known_on(broker).is_some_and(|known| keys.is_subset(known))
+    }
+
     fn not_known(&self, broker: &str, keys: &RoaringBitmap) -> RoaringBitmap {
-        let place = self.brokers.iter().position(|known| known == broker);
-        match place.and_then(|place| self.known.get(&place)) {
-            Some(known) if keys.is_subset(&known.both) => RoaringBitmap::new(),
-            Some(known) => keys - &known.both,
+        match self.known_on(broker) {
+            Some(known) if keys.is_subset(known) => RoaringBitmap::new(),
+            Some(known) => keys - known,
             None => keys.clone(),
         }
     }

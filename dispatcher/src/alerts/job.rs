@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::Alerts;
 use super::audience::{AudienceStream, MAX_SLICE};
 use super::check::Checked;
-use super::history::History;
+use super::history::{Earlier, History};
 use super::others::OtherAlerts;
 use super::reach::read::Reach;
 use super::sorting::{PlanOptions, Sorted, Sorter};
@@ -101,18 +101,25 @@ impl Job {
         alerts: &Alerts,
         early: Option<mpsc::UnboundedSender<Sorted>>,
     ) -> Result<Sorted> {
-        let brokers = self.checked.as_ref().map_or(&[][..], |checked| &checked.brokers);
-        let mut history =
-            History::read(alerts, (&self.alert, self.number), &self.options, brokers).await?;
+        let earlier = Earlier::read(alerts, &self.alert, self.number).await?;
         // Another dispatcher may have told people who are still unknown here.
         alerts.registry.mirror.catch_up().await?;
+        let brokers = self.checked.as_ref().map_or(&[][..], |checked| &checked.brokers);
+        let mut sorter = Sorter::new(brokers, (self.options.clone(), self.texts.clone()), early);
         let (failover, mut before) = (alerts.lanes.outlets.failover.clone(), None);
+        let mut first = Vec::new();
+        if self.checked.is_none() && failover.is_empty() {
+            first = earlier.first_told(&alerts.db).await?;
+            self.cancel_first(alerts, &earlier, &first, &mut sorter).await?;
+        }
+        let mut history =
+            History::read(alerts, (&earlier, None), &self.options, sorter.brokers()).await?;
         if !failover.is_empty() {
             before = Reach::read(alerts, &self.alert, self.number - 1).await?;
         }
         let before = before.map(|before| (before.owed_endings(alerts), before.coverage));
         let (people, last_runs) = (take(&mut history.people), take(&mut history.last_runs));
-        let mut sorter = Sorter::new(history, (self.options.clone(), self.texts.clone()), early);
+        sorter.take_history(history, &first);
         let (mirror, checked) = (alerts.registry.mirror.clone(), self.checked.clone());
         let (left, mut sorter) = tokio::task::spawn_blocking(move || {
             if let Some((owed_endings, coverage)) = before {
@@ -129,6 +136,34 @@ impl Job {
         Ok(sorter.finish())
     }
 
+    /// Sends a cancel to the `first` people on its way, since everyone's history takes longer to read
+    /// with each version.
+    async fn cancel_first(
+        &self,
+        alerts: &Alerts,
+        earlier: &Earlier,
+        first: &[Key],
+        sorter: &mut Sorter,
+    ) -> Result<()> {
+        if first.is_empty() {
+            return Ok(());
+        }
+        let only = sets::bitmap_of(first.iter().map(|key| key.0).collect());
+        let history = History::read(alerts, (earlier, Some(&only)), &self.options, &[]).await?;
+        sorter.take_history(history, &[]);
+        self.prepare_endings(alerts, sorter).await?;
+        sorter.add_others(first.iter().copied(), &alerts.registry.mirror, &alerts.phrases)?;
+        sorter.send_early(Rank::ENDING);
+        Ok(())
+    }
+
+    async fn prepare_endings(&self, alerts: &Alerts, sorter: &mut Sorter) -> Result<()> {
+        let others =
+            OtherAlerts::read(alerts, &self.alert, self.drill, sorter.least_to_mention()).await?;
+        sorter.prepare_endings(self.cleared(alerts).await?, others);
+        Ok(())
+    }
+
     /// Those who have a past, and to whom the alert does not apply now. They keep their order.
     async fn sort_those_left(
         &self,
@@ -137,9 +172,7 @@ impl Job {
         mut left: RoaringBitmap,
         last_runs: &[(RunStatus, Arc<RoaringBitmap>)],
     ) -> Result<Sorter> {
-        let others =
-            OtherAlerts::read(alerts, &self.alert, self.drill, sorter.least_to_mention()).await?;
-        sorter.prepare_endings(self.cleared(alerts).await?, others);
+        self.prepare_endings(alerts, &mut sorter).await?;
         let add = async |mut sorter: Sorter, keys: Vec<Key>| {
             let (mirror, phrases) = (alerts.registry.mirror.clone(), alerts.phrases.clone());
             let ends_everywhere = self.checked.is_none();

@@ -11,6 +11,7 @@
 //! 4. `receipts` takes what gateways and people say of it, and `reach` acts on those who say nothing.
 
 mod accept;
+mod additions;
 mod after_action;
 mod amend;
 mod approval;

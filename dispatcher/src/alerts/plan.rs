@@ -4,41 +4,31 @@
 //! Whoever accepts a version plans it, under a lease. If that runs out, any dispatcher works out the
 //! audience again and adds those who are not stored yet.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hailer_core::Tier;
-use roaring::RoaringBitmap;
 use sqlx::types::Json;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 use super::Alerts;
-use super::audience::{AudienceStream, Share};
+use super::additions::{Addition, COMMIT_SIZE, Producer, Stored};
+use super::audience::AudienceStream;
 use super::job::Job;
-use super::sorting::Sorted;
 use super::tally::Tally;
-use super::texts::Texts;
 use super::versions::Version;
-use crate::delivery::chunk::Recipient;
-use crate::delivery::chunking::{Chunker, FIRST_CHUNK};
-use crate::delivery::shared_chunks::{NewChunk, SharedChunks};
-use crate::delivery::{Class, Outlets, RunKind, WORK, runs};
+use crate::delivery::chunking::FIRST_CHUNK;
+use crate::delivery::shared_chunks::SharedChunks;
+use crate::delivery::{WORK, runs};
 use crate::platform::db::{self, Transaction};
 use crate::platform::lease::{LeaseTable, new_holder};
 use crate::platform::problem::{Problem, Result};
 use crate::platform::tasks::{Task, TaskOptions};
 
-/// Each commit costs Postgres and every lane some work, so recipients wait for each other to share
-/// one: at first a thousand, then ever more up to this many, and never for long.
-const COMMIT_SIZE: usize = 128_000;
+/// How long recipients wait for others to share their commit.
 const COMMIT_WAIT: Duration = Duration::from_millis(15);
 /// A version may share the chunks of this many before it.
 const SHARING_VERSIONS: i64 = 4;
-
-/// By broker, those who were stored under an earlier lease.
-type Stored = HashMap<String, RoaringBitmap>;
 
 /// Plans a version that has just been committed, and waits until that is done. If it fails, the
 /// version is still accepted, and is planned again when the lease runs out.
@@ -128,142 +118,10 @@ async fn under_lease(
     }
 }
 
-/// Chunks to add to a version's runs, in one transaction.
-#[derive(Default)]
-pub(super) struct Addition {
-    pub chunks: Vec<NewChunk>,
-    /// How many of the tiers are whole after it.
-    whole_tiers: usize,
-    is_last: bool,
-    pub tally: Tally,
-    /// All the version's texts, if planning has added any.
-    texts: Option<Texts>,
-}
-
-impl Addition {
-    /// One after which the version's audience is whole.
-    pub fn last(tally: Tally) -> Self {
-        Self { whole_tiers: Tier::ALL.len(), is_last: true, tally, ..Self::default() }
-    }
-
-    /// Adds a share whose people are not to wait for any others.
-    pub fn add(&mut self, Share { broker, kind, recipients }: Share, outlets: &Arc<Outlets>) {
-        let mut chunker = Chunker::new(outlets.clone(), SharedChunks::default(), 0);
-        chunker.add(&broker, kind, recipients);
-        self.chunks.extend(chunker.take(|_| true));
-    }
-
-    fn recipients(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.size).sum()
-    }
-
-    fn join(&mut self, mut next: Self) {
-        next.chunks.splice(..0, self.chunks.drain(..));
-        *self = Self { texts: next.texts.or(self.texts.take()), ..next };
-    }
-}
-
-/// Hands additions from the thread that computes them to the task that stores them.
-struct Producer {
-    sender: mpsc::Sender<Addition>,
-    chunker: Chunker,
-    stored: Stored,
-    /// As far as they have been handed on.
-    texts: Texts,
-    whole_tiers: usize,
-}
-
-impl Producer {
-    fn add(&mut self, broker: &str, kind: RunKind, people: &[Recipient]) {
-        let people = people.iter().copied();
-        match self.stored.get(broker) {
-            Some(stored) => {
-                self.chunker.add(broker, kind, people.filter(|it| !stored.contains(it.key.0)))
-            }
-            None => self.chunker.add(broker, kind, people),
-        }
-    }
-
-    /// Hands on the chunks that are complete, and all of the runs that are whole. It gives `None` once
-    /// nobody is storing them any more.
-    fn send(
-        &mut self,
-        (whole_tiers, is_whole): (usize, impl Fn(RunKind) -> bool),
-        (tally, texts): (&Tally, Option<&Texts>),
-    ) -> Option<()> {
-        let chunks = self.chunker.take(is_whole);
-        if chunks.is_empty() && whole_tiers == self.whole_tiers {
-            return Some(());
-        }
-        let texts = texts.filter(|texts| **texts != self.texts).cloned();
-        texts.iter().for_each(|texts| self.texts.clone_from(texts));
-        self.whole_tiers = whole_tiers;
-        let addition =
-            Addition { chunks, whole_tiers, is_last: false, tally: tally.clone(), texts };
-        self.sender.blocking_send(addition).ok()
-    }
-
-    fn finish(mut self, tally: Tally, texts: Option<Texts>) -> Option<()> {
-        let (chunks, texts) = (self.chunker.take(|_| true), texts.filter(|it| *it != self.texts));
-        self.sender.blocking_send(Addition { chunks, texts, ..Addition::last(tally) }).ok()
-    }
-
-    fn stream(mut self, mut stream: AudienceStream) -> Option<()> {
-        while let Some(mut batch) = stream.next_batch() {
-            for Share { broker, kind, recipients } in stream.share_out(&mut batch) {
-                self.add(&broker, kind, &recipients);
-            }
-            let is_whole = |kind: RunKind| kind.tier < batch.tier;
-            self.send((batch.tier.index(), is_whole), (&stream.tally, None))?;
-        }
-        self.finish(stream.tally, None)
-    }
-
-    /// First those who come `early`, as they come. Then the `rest` tier by tier, with a little of
-    /// every run first, and the unchanged after all others.
-    fn sorted(
-        mut self,
-        mut early: mpsc::UnboundedReceiver<Sorted>,
-        rest: oneshot::Receiver<Sorted>,
-    ) -> Option<()> {
-        while let Some(Sorted { shares, texts, tally }) = early.blocking_recv() {
-            shares.iter().for_each(|share| self.add(&share.broker, share.kind, &share.recipients));
-            self.send((0, |_| false), (&tally, Some(&texts)))?;
-        }
-        let Sorted { shares, texts, tally } = rest.blocking_recv().ok()?;
-        let step_of = |kind: RunKind| match kind.class {
-            Class::New | Class::Changed => kind.tier.index(),
-            Class::Unchanged => Tier::ALL.len() + kind.tier.index(),
-            Class::Untold => 2 * Tier::ALL.len(),
-        };
-        for step in 0..=2 * Tier::ALL.len() {
-            let own = || shares.iter().filter(|share| step_of(share.kind) == step);
-            let longest = own().map(|share| share.recipients.len()).max().unwrap_or(0);
-            let (mut start, mut size) = (0, FIRST_CHUNK);
-            while start < longest {
-                for Share { broker, kind, recipients } in own() {
-                    let slice = recipients.get(start..).unwrap_or_default();
-                    self.add(broker, *kind, &slice[..slice.len().min(size)]);
-                }
-                // A lane takes a sealed run that has nothing left for a finished one, and goes on to a lesser.
-                let has_more =
-                    |kind| own().any(|it| it.kind == kind && it.recipients.len() > start + size);
-                let is_whole = |kind: RunKind| step_of(kind) <= step && !has_more(kind);
-                self.send((step.min(Tier::ALL.len()), is_whole), (&tally, Some(&texts)))?;
-                (start, size) = (start + size, (size * 4).min(COMMIT_SIZE));
-            }
-        }
-        self.finish(tally, Some(texts))
-    }
-}
-
 async fn plan(alerts: &Alerts, version: i64, job: Job, stored: Stored) -> Result<()> {
     let (sender, additions) = mpsc::channel(8);
     let (outlets, texts) = (alerts.lanes.outlets.clone(), job.texts.clone());
-    let producer = |shared: SharedChunks| {
-        let chunker = Chunker::new(outlets, shared, texts.iter().count());
-        Producer { sender, chunker, stored, texts, whole_tiers: 0 }
-    };
+    let producer = |shared: SharedChunks| Producer::new(sender, (outlets, shared), (texts, stored));
     let storing = store(alerts, version, &job.holder, additions);
     if let Some(checked) = job.as_first() {
         let (producer, mirror) =
@@ -321,14 +179,15 @@ async fn store(
             addition.join(next);
         }
         enough = (4 * enough).min(COMMIT_SIZE);
-        let still_ours = db::with_timeout(async {
+        let brokers = db::with_timeout(async {
             let mut transaction = db::begin(&alerts.db).await?;
-            let still_ours = append(&mut transaction, version, holder, &addition).await?;
-            transaction.commit().await.map(|()| still_ours)
+            let brokers = append(&mut transaction, version, holder, &addition).await?;
+            transaction.commit().await.map(|()| brokers)
         })
         .await?;
-        alerts.signals.announce(WORK);
-        if !still_ours || addition.is_last {
+        let Some(brokers) = brokers else { return Ok(()) };
+        alerts.signals.announce_about(WORK, &brokers);
+        if addition.is_last {
             return Ok(());
         }
     }
@@ -352,13 +211,13 @@ pub(super) async fn take_turn(
     Ok(tally.map(|tally| tally.0))
 }
 
-/// Returns false, and adds nothing, if the version has ended or another dispatcher plans it.
+/// Returns the version's brokers. If it has ended or another dispatcher plans it, nothing is added.
 pub(super) async fn append(
     db: &mut Transaction,
     version: i64,
     holder: &str,
     addition: &Addition,
-) -> sqlx::Result<bool> {
+) -> sqlx::Result<Option<Vec<String>>> {
     let Addition { chunks, whole_tiers, is_last, tally, texts, .. } = addition;
     let update = sqlx::query(
         "UPDATE versions SET audience = $3, texts = coalesce($5::json, texts),
@@ -371,9 +230,8 @@ pub(super) async fn append(
         .bind(Json(tally))
         .bind(is_last)
         .bind(texts.as_ref().map(Json));
-    let is_ours = update.execute(&mut **db).await?.rows_affected() == 1;
-    if is_ours {
-        runs::append(db, version, chunks, *whole_tiers).await?;
+    if update.execute(&mut **db).await?.rows_affected() == 0 {
+        return Ok(None);
     }
-    Ok(is_ours)
+    runs::append(db, version, chunks, *whole_tiers).await.map(Some)
 }

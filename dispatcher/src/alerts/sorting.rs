@@ -131,14 +131,33 @@ impl<K: Hash + Eq + Copy> Groups<K> {
 }
 
 impl Sorter {
+    /// It knows nobody's past until it [takes a history](Self::take_history).
     pub fn new(
-        History { texts, cohorts, brokers, .. }: History,
+        brokers: &[String],
         (options, own): (PlanOptions, Texts),
         early: Option<mpsc::UnboundedSender<Sorted>>,
     ) -> Self {
-        let (tally, (queues, cleared, others)) = (Tally::new(&own), Default::default());
-        let rules = Rules::new(texts, options, brokers.len(), own);
+        let (tally, (cohorts, queues, cleared, others)) = (Tally::new(&own), Default::default());
+        let (rules, brokers) = (Rules::new(options, own), brokers.to_vec());
         Self { rules, cohorts, brokers, queues, cleared, others, early, tally }
+    }
+
+    /// Queues name brokers by their places here, so a history must list these first.
+    pub fn brokers(&self) -> &[String] {
+        &self.brokers
+    }
+
+    /// Goes on with this history, in place of any other. Those who are `sorted` are not sorted again.
+    pub fn take_history(
+        &mut self,
+        History { texts, cohorts, brokers, .. }: History,
+        sorted: &[Key],
+    ) {
+        (self.rules.texts, self.rules.are_in_turn) = (texts, vec![false; brokers.len()]);
+        (self.cohorts, self.brokers) = (cohorts, brokers);
+        for key in sorted {
+            self.cohorts.take(*key);
+        }
     }
 
     /// Makes the version go, of the `failover`'s brokers, to the one that last reached each person.

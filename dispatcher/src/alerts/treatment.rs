@@ -108,11 +108,11 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    pub fn new(texts: TextIndex, options: PlanOptions, brokers: usize, own: Texts) -> Self {
+    pub fn new(options: PlanOptions, own: Texts) -> Self {
         Self {
-            texts,
+            texts: TextIndex::default(),
             options,
-            are_in_turn: vec![false; brokers],
+            are_in_turn: Vec::new(),
             numbers: own.iter().cloned().zip(0..=u16::MAX).collect(),
             text_count: own.iter().count(),
             added: Vec::new(),

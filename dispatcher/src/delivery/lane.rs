@@ -42,7 +42,7 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
     let meters = lanes.meters.of_lane(&outlet.name);
     let mut schedule = Schedule::new(&lanes.source, settings, meters, window, Instant::now());
     let people = || RwLockReadGuard::map(lanes.mirror.read(), |contents| &contents.directory);
-    let mut signal = lanes.signals.watch(WORK);
+    let mut signal = lanes.signals.watch_about(WORK, &outlet.name);
     let mut reading = std::pin::pin!(Fuse::terminated());
     let mut writing = std::pin::pin!(Fuse::terminated());
     let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));

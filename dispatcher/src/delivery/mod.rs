@@ -19,6 +19,7 @@ mod meters;
 mod notice_queue;
 pub(crate) mod notices;
 pub(crate) mod outages;
+mod outcome;
 mod outlet;
 mod pace;
 mod priority;
@@ -49,9 +50,9 @@ use sqlx::PgPool;
 
 pub(crate) use addresses::Channel;
 use meters::Meters;
+pub(crate) use outcome::FinalOutcome;
 pub(crate) use outlet::{Outlet, Outlets, Traffic};
 pub(crate) use priority::{Class, Priority, Rank, Round, RunKind};
-pub(crate) use run::FinalOutcome;
 use wording::ReadLiveVersions;
 
 use crate::platform::db::Database;

@@ -111,16 +111,16 @@ pub(crate) async fn open_versions(db: impl PgExecutor<'_>) -> sqlx::Result<Vec<i
     sqlx::query_scalar("SELECT DISTINCT version FROM runs WHERE open").fetch_all(db).await
 }
 
-/// Adds chunks to the ends of a version's runs, and seals the first
-/// `whole_tiers` tiers. Announce [`WORK`](super::WORK) after the commit.
+/// Adds chunks to the ends of a version's runs, and seals the first `whole_tiers` tiers. It returns
+/// the version's brokers. Announce [`WORK`](super::WORK) about those after the commit.
 pub(crate) async fn append(
     db: &mut PgConnection,
     version: i64,
     chunks: &[NewChunk],
     whole_tiers: usize,
-) -> sqlx::Result<()> {
+) -> sqlx::Result<Vec<String>> {
     let chunks = || chunks.iter();
-    sqlx::query(
+    sqlx::query_scalar(
         "WITH locked AS (SELECT key FROM runs WHERE version = $1 ORDER BY key FOR NO KEY UPDATE),
          new AS (
              SELECT *, sum(size) OVER (PARTITION BY broker, tier, class, severity, round
@@ -143,12 +143,14 @@ pub(crate) async fn append(
              WHERE (broker, tier, class, severity, round) NOT IN (
                  SELECT broker, tier, class, severity, round FROM grown)
              GROUP BY broker, tier, class, severity, round
-             RETURNING key, broker, tier, class, severity, round, total)
-         INSERT INTO chunks (run, start, keys, texts, reasons, digest, same_run, same_start)
-         SELECT key, total - from_end, ($6::bytea[])[n], ($7::bytea[])[n], ($8::bytea[])[n],
-             digest, same_run, same_start
-         FROM (TABLE grown UNION ALL TABLE made) AS r
-         JOIN new USING (broker, tier, class, severity, round)",
+             RETURNING key, broker, tier, class, severity, round, total),
+         stored AS (
+             INSERT INTO chunks (run, start, keys, texts, reasons, digest, same_run, same_start)
+             SELECT key, total - from_end, ($6::bytea[])[n], ($7::bytea[])[n], ($8::bytea[])[n],
+                 digest, same_run, same_start
+             FROM (TABLE grown UNION ALL TABLE made) AS r
+             JOIN new USING (broker, tier, class, severity, round))
+         SELECT broker FROM grown UNION SELECT broker FROM made",
     )
     .bind(version)
     .bind(whole_tiers as i16)
@@ -165,9 +167,8 @@ pub(crate) async fn append(
     .bind(Vec::from_iter(chunks().map(|new| new.digest.as_deref())))
     .bind(Vec::from_iter(chunks().map(|new| new.same_as.map(|(run, _)| run))))
     .bind(Vec::from_iter(chunks().map(|new| new.same_as.map(|(_, start)| start))))
-    .execute(db)
+    .fetch_all(db)
     .await
-    .map(drop)
 }
 
 /// A run's chunks that start within `starts`, in order and each with its start.

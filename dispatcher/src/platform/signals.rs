@@ -18,7 +18,8 @@ pub(crate) struct Signals(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    watchers: Mutex<HashMap<&'static str, watch::Sender<()>>>,
+    /// By signal, and then by subject. Those who watch for any subject are under the empty one.
+    watchers: Mutex<HashMap<&'static str, HashMap<String, watch::Sender<()>>>>,
     unsent: Mutex<BTreeSet<Signal>>,
     to_send: Notify,
 }
@@ -42,12 +43,30 @@ impl Watcher {
 
 impl Signals {
     pub fn watch(&self, signal: Signal) -> Watcher {
-        Watcher(self.0.watchers.lock().entry(signal.0).or_default().subscribe())
+        self.watch_about(signal, "")
+    }
+
+    /// It is not woken by what this dispatcher announces about other subjects.
+    pub fn watch_about(&self, signal: Signal, subject: &str) -> Watcher {
+        let mut watchers = self.0.watchers.lock();
+        Watcher(
+            watchers.entry(signal.0).or_default().entry(subject.into()).or_default().subscribe(),
+        )
     }
 
     /// Wakes those who watch for `signal`, on every dispatcher. Call it after the commit.
     pub fn announce(&self, signal: Signal) {
         self.wake(signal.0);
+        self.pass_on(signal);
+    }
+
+    /// Like [`announce`](Self::announce), but here it spares those who watch for another subject.
+    pub fn announce_about(&self, signal: Signal, subjects: &[String]) {
+        self.wake_if(signal.0, |subject| subject.is_empty() || subjects.contains(subject));
+        self.pass_on(signal);
+    }
+
+    fn pass_on(&self, signal: Signal) {
         self.0.unsent.lock().insert(signal);
         self.0.to_send.notify_one();
     }
@@ -60,8 +79,35 @@ impl Signals {
 
     /// Wakes those on this dispatcher who watch for the signal with this name.
     pub(super) fn wake(&self, name: &str) {
-        if let Some(watchers) = self.0.watchers.lock().get(name) {
-            watchers.send_replace(());
+        self.wake_if(name, |_| true);
+    }
+
+    fn wake_if(&self, name: &str, is_meant: impl Fn(&String) -> bool) {
+        for (subject, watchers) in self.0.watchers.lock().get(name).into_iter().flatten() {
+            if is_meant(subject) {
+                watchers.send_replace(());
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_signal_about_one_subject_wakes_no_watcher_of_another() {
+        let (signals, work) = (Signals::default(), Signal("work"));
+        let [city, county] = ["city", "county"].map(|name| signals.watch_about(work, name));
+        let mut watchers = [city, county, signals.watch(work)];
+        let mut woken = || watchers.each_mut().map(|it| it.heard().now_or_never().is_some());
+
+        signals.announce_about(work, &["city".into()]);
+        assert_eq!(woken(), [true, false, true]);
+        assert_eq!(signals.next_announced().now_or_never(), Some(vec!["work"]));
+        signals.announce(work);
+        assert_eq!(woken(), [true; 3]);
     }
 }

@@ -6,8 +6,9 @@ use roaring::RoaringBitmap;
 
 use super::read::Reach;
 use crate::alerts::Alerts;
+use crate::alerts::additions::Addition;
 use crate::alerts::audience::Share;
-use crate::alerts::plan::{self, Addition};
+use crate::alerts::plan;
 use crate::delivery::{Class, Rank, Round, RunKind, WORK, runs};
 use crate::platform::db::{self, Transaction};
 use crate::platform::lease;

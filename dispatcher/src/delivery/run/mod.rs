@@ -1,69 +1,29 @@
 //! One run as its lane sees it: what to cut next, and what the broker has said. It does no I/O.
 
-use std::collections::hash_map::Entry;
+mod cut;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use hailer_adapters::{Fanout, Message, Outcome};
-use hailer_core::Key;
+use hailer_adapters::Message;
 use rangemap::{RangeMap, RangeSet};
 use roaring::RoaringBitmap;
 use tokio::time::Instant;
 
-use super::Channel;
 use super::checkpoint::RunMarks;
-use super::envelope::Addressees;
 use super::message_ids::{MessageId, NewBatches};
-use super::outlet::LaneSettings;
 use super::pace::Pace;
 use super::priority::{Priority, Rank, Round};
 use super::read::{LoadedChunk, RunRow};
 use super::shape::Form;
 use super::wording::{Overtaken, Wording};
-use crate::registry::directory::Directory;
+use super::{Channel, FinalOutcome};
 
 /// With more separate stretches than this waiting for another try, nobody new is released.
 const MAX_GAPS: usize = 10_000;
-/// How many ids are brought into the processor's cache at a time.
-const FETCH_AHEAD: usize = 64;
-
-/// The broker's last word on a recipient. The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FinalOutcome {
-    Confirmed = 0,
-    Unrouted = 1,
-    Refused = 2,
-    /// Deleted from the registry before their turn came.
-    Removed = 3,
-    /// They had opted out of this broker, or answered on another, when their turn came.
-    Skipped = 4,
-}
-
-impl FinalOutcome {
-    pub const ALL: [Self; 5] =
-        [Self::Confirmed, Self::Unrouted, Self::Refused, Self::Removed, Self::Skipped];
-
-    pub fn as_str(self) -> &'static str {
-        ["confirmed", "unrouted", "refused", "removed", "skipped"][self as usize]
-    }
-
-    /// What an answer settles, or else why the message must go again; and any reason given.
-    pub(super) fn of(outcome: Outcome, fanout: Fanout) -> (Option<Self>, Option<String>) {
-        match outcome {
-            Outcome::Confirmed => (Some(Self::Confirmed), None),
-            Outcome::Unrouted if fanout == Fanout::Batch => {
-                (None, Some("nobody listens at the address for batches; start its consumer".into()))
-            }
-            Outcome::Unrouted => (Some(Self::Unrouted), None),
-            Outcome::Refused(reason) => (Some(Self::Refused), Some(reason)),
-            Outcome::Retry(error) => (None, Some(error.to_string())),
-        }
-    }
-}
 
 /// How long to wait after so many failures in a row.
 pub(super) fn back_off(failures: u32) -> Duration {
@@ -290,111 +250,6 @@ impl Run {
         self.chunks.values_mut().for_each(|chunk| chunk.mirrored = true);
     }
 
-    /// Cuts the next message and stages it. It gives the number of recipients, or `None` if there
-    /// is nothing to cut just now.
-    ///
-    /// A message takes recipients in order for as long as they share a text and fit, up to the next
-    /// split. So cutting again from where one began gives the same message, with the same id.
-    pub fn cut(
-        &mut self,
-        source: &str,
-        settings: &LaneSettings,
-        people: &Directory,
-        to: &mut Addressees,
-    ) -> Option<usize> {
-        let from = self.next_stretch()?;
-        let split = self.splits.range(from.start + 1..).next().copied().unwrap_or(u32::MAX);
-        let end = self.chunk_end(from.start)?.min(from.end).min(split);
-        let (&offset, loaded) = self.chunks.range(..=from.start).next_back()?;
-        let text = loaded.chunk.get((from.start - offset) as usize).text;
-        let form = match self.forms.entry(text) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let (tier, words) = ((self.priority.tier, self.round), (text, self.overtaken));
-                let made = self.wording.envelope(source, tier, words, settings.with_contacts);
-                self.needs_wording = made.is_none();
-                new.insert(settings.shape.form(made?, self.channel, Some((&self.wording, text))))
-            }
-        };
-
-        to.clear();
-        let mut stretch = from.start..from.start;
-        let (mut last, mut left_out) = (None::<&str>, FinalOutcome::Removed);
-        let may_bar = people.ways().iter().any(|ways| settings.bars(ways).is_some());
-        while stretch.end < end && stretch.len() < settings.batch_size {
-            let index = (stretch.end - offset) as usize;
-            if index.is_multiple_of(FETCH_AHEAD) {
-                people.fetch_ahead(loaded.chunk.keys_at(index..index + FETCH_AHEAD));
-            }
-            let next = loaded.chunk.get(index);
-            let Some(id) = people.id(next.key) else {
-                if loaded.mirrored {
-                    break;
-                }
-                self.needs_mirror = true;
-                return None;
-            };
-            // A message that may have left already goes again as it was, under the same id.
-            let has_answered = stretch.end >= self.cursor && self.answered.contains(next.key.0);
-            if has_answered || may_bar && settings.bar(people, next.key).is_some() {
-                left_out = FinalOutcome::Skipped;
-                break;
-            }
-            if next.text != text || !form.envelope.add(to, id, contact(loaded, next.key)) {
-                break;
-            }
-            last = Some(id);
-            stretch.end += 1;
-        }
-
-        let cut = last.map(|last| {
-            let (id, destination) =
-                (form.envelope.id(to), settings.addresses.of(self.channel).clone());
-            let recipient = (destination.fanout != Fanout::Batch).then(|| last.to_owned());
-            let expires = Some(self.wording.kept_until);
-            let mut message =
-                Message::new(0, id.hex(), destination, recipient, Bytes::new(), expires);
-            if let Some(fault) = settings.shape.fill(form, to, &mut message) {
-                self.shape_fault = Some(fault);
-            }
-            (id, message)
-        });
-        let mut recipients = stretch.len();
-        let size = cut.as_ref().map(|(_, message)| message.size());
-        let too_large = self.too_large.as_ref().filter(|(bytes, _)| size >= Some(*bytes));
-        if let Some((_, reason)) = too_large {
-            // The broker is not asked again, or an alert that cannot go would keep it busy.
-            if recipients > 1 {
-                self.split(&stretch);
-                return Some(0);
-            }
-            self.cause = Some(reason.clone());
-            self.refused_unsent += 1;
-            self.settle(stretch.clone(), FinalOutcome::Refused);
-            recipients = 0;
-        } else if let Some((id, message)) = cut {
-            let is_again = stretch.start < self.cursor;
-            let needs_record = if is_again { self.cut_again.insert(id) } else { recipients > 1 };
-            if needs_record {
-                self.batches.add(&stretch, &message.id);
-            }
-            if is_again {
-                self.repeat_budget = self.repeat_budget.map(|budget| budget.saturating_sub(1));
-            }
-            self.unsettled.insert(stretch.clone());
-            self.staged.push_back(StagedMessage { stretch: stretch.clone(), message });
-        } else {
-            stretch.end += 1;
-            self.settle(stretch.clone(), left_out);
-        }
-        self.cursor = self.cursor.max(stretch.end);
-        self.may_probe = !self.due.is_empty();
-        if self.may_probe {
-            self.due.remove(stretch);
-        }
-        Some(recipients)
-    }
-
     /// The next staged message, if its release has been committed.
     pub fn take_released(&mut self) -> Option<StagedMessage> {
         let staged = self.staged.pop_front_if(|staged| staged.stretch.end <= self.released)?;
@@ -511,8 +366,4 @@ impl Run {
     pub fn mark_released(&mut self, released: u32) {
         self.released = released;
     }
-}
-
-fn contact(chunk: &LoadedChunk, key: Key) -> Option<&str> {
-    chunk.contacts.get(&key).map(String::as_str)
 }
