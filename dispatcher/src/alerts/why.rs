@@ -90,9 +90,11 @@ pub(crate) async fn why(
 
     let mut notifications = notifications(alerts, id, subscriber, key).await?;
     // Someone whom the alert followed into the high tier is in two tiers of one version.
-    let best = notifications
-        .iter()
-        .max_by_key(|one| (one.version, one.outcome == "confirmed", std::cmp::Reverse(one.tier)));
+    let best = notifications.iter().max_by_key(|one| {
+        // A message that a later version has stopped is not their last, if they had any other.
+        let stands = one.released || one.version >= judged.number;
+        (stands, one.version, one.outcome == "confirmed", std::cmp::Reverse(one.tier))
+    });
     let tier = best.map(|best| best.tier);
     let (mut reason, distance_m) = match best {
         Some(best) if best.placed.is_some() => (best.in_words(), best.distance_m),

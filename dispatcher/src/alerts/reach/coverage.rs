@@ -111,7 +111,7 @@ impl Coverage {
         if is_newest {
             self.begin(version);
         }
-        let counted = self.compare_words(version);
+        let counted = self.compare_words(version, is_newest);
         let receipts = version.receipts;
         self.reached |= &*receipts.reached & &counted;
         self.safe |= receipts.those(|kind| kind.status == Status::Safe) & &counted;
@@ -179,13 +179,22 @@ impl Coverage {
     }
 
     /// Returns those for whom this version counts, because it said what they should have heard.
-    fn compare_words(&mut self, version: &Sent<'_>) -> RoaringBitmap {
-        let decides = |run: &RunStatus| is_sent(run) || run.broker == NO_BROKER;
-        for (.., text, keys) in shares(version).filter(|(run, ..)| decides(run)) {
-            *self.meant.entry(text.meaning).or_default() |= keys & &self.undecided;
+    fn compare_words(&mut self, version: &Sent<'_>, is_newest: bool) -> RoaringBitmap {
+        let mut decided = Vec::new();
+        for (run, people, text, keys) in shares(version) {
+            let mut those = match run.broker == NO_BROKER || is_sent(run) {
+                true => keys & &self.undecided,
+                false => continue,
+            };
+            // An older message that never left is not what they were sent last.
+            if !is_newest && is_sent(run) {
+                those &= &*people.released.keys;
+                those -= &*people.skipped.keys;
+            }
+            *self.meant.entry(text.meaning).or_default() |= &those;
+            decided.push(those);
         }
-        let deciding = version.runs.iter().filter(|(run, _)| decides(run));
-        self.undecided -= union(deciding.map(|(_, people)| &*people.members.keys));
+        self.undecided -= union(&decided);
 
         let (mut counted, mut contradicted) = (Vec::new(), Vec::new());
         for (_, people, text, keys) in shares(version) {

@@ -188,3 +188,19 @@ async fn an_update_that_prolongs_an_alert_without_telling_everyone_says_so() {
         assert_eq!(preview["warnings"].to_string().contains("expires later"), warns, "{preview}");
     }
 }
+
+#[tokio::test]
+async fn those_who_come_back_before_their_ending_has_left_are_still_reached() {
+    let county = County::empty("max_rate = '20/s'").await;
+    county.site.database.add_homes((0..60).map(|n| (resident(n), middle(1)))).await;
+    county.send(&fire("a", &[order(&[1, 2])])).await;
+    county.put("/v1/alerts/a?tell=changes", &fire("a", &[order(&[2])])).await.expect(202);
+    county.update("?tell=changes", &fire("a", &[order(&[1, 2])])).await;
+
+    let progress = county.get("/v1/alerts/a").await.ok();
+    let people = &progress["people"];
+    assert_eq!(json!([people["handed_over"], people["unreached"]]), json!([60, 0]));
+    assert_eq!(progress["trouble"], json!([]));
+    let why = crate::subscriptions::why(&county, "a", &resident(59)).await;
+    assert!(why.contains("placed by their home") && why.contains("confirmed it"), "{why}");
+}
