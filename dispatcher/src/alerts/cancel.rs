@@ -106,7 +106,8 @@ impl Cancellation {
         let had =
             MessageText { block: None, ..cancelled.texts.get(0).cloned().unwrap_or_default() };
         // The version's own text, which is shown as what it says.
-        let beside = if cancel.replaced_by.is_some() { Beside::AsSevere } else { Beside::Nothing };
+        let beside =
+            if cancel.replaced_by.is_some() { Beside::NoMoreSevere } else { Beside::Nothing };
         Ok(Job {
             alert: head.id.to_string(),
             number: head.latest + 1,

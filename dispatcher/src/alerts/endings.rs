@@ -83,8 +83,7 @@ impl Ending {
                 }
             }
         };
-        let names_its_alert = self != Self::NoLongerApplies && text.replaced_by.is_none();
-        let reminder = beside.reminder(names_its_alert);
+        let reminder = beside.reminder();
         let with = |phrase: Phrase| {
             let (_, added) = phrases.get(phrase, [language, Some(&text.language)]);
             let extended = |words: &String| {

@@ -158,8 +158,7 @@ impl Job {
     }
 
     async fn prepare_endings(&self, alerts: &Alerts, sorter: &mut Sorter) -> Result<()> {
-        let others =
-            OtherAlerts::read(alerts, &self.alert, self.drill, sorter.least_to_mention()).await?;
+        let others = OtherAlerts::read(alerts, &self.alert, self.drill).await?;
         sorter.prepare_endings(self.cleared(alerts).await?, others);
         Ok(())
     }

@@ -16,19 +16,17 @@ pub(super) enum Beside {
     Nothing,
     /// The audience of another is still being worked out.
     Unknown,
-    LessSevere,
-    AsSevere,
+    NoMoreSevere,
     MoreSevere,
 }
 
 impl Beside {
-    /// What an ending adds. One that `names_its_alert` cannot be taken for the end of a lesser one.
-    pub fn reminder(self, names_its_alert: bool) -> Option<Phrase> {
+    /// What an ending adds.
+    pub fn reminder(self) -> Option<Phrase> {
         match self {
             Self::Nothing => None,
-            Self::LessSevere if names_its_alert => None,
             Self::Unknown => Some(Phrase::EndsNoOther),
-            Self::LessSevere | Self::AsSevere => Some(Phrase::AnotherStays),
+            Self::NoMoreSevere => Some(Phrase::AnotherStays),
             Self::MoreSevere => Some(Phrase::MoreSevereStays),
         }
     }
@@ -42,8 +40,8 @@ pub(super) struct OtherAlerts {
 }
 
 impl OtherAlerts {
-    /// Those in force beside `alert`. Warnings that are less severe than `least` are not read.
-    pub async fn read(alerts: &Alerts, alert: &str, drill: bool, least: Rank) -> Result<Self> {
+    /// Those in force beside `alert`.
+    pub async fn read(alerts: &Alerts, alert: &str, drill: bool) -> Result<Self> {
         let versions = sqlx::query_as(
             "SELECT v.key, planner IS NOT NULL FROM versions v JOIN alerts ON id = alert
              WHERE expires_at > now() AND started_at IS NOT NULL AND ended_at IS NULL
@@ -55,7 +53,7 @@ impl OtherAlerts {
         let mut warned: BTreeMap<Rank, RoaringBitmap> = BTreeMap::new();
         for run in runs::of_versions(db, &keys).await? {
             let rank = run.kind.rank();
-            if rank >= least && rank != Rank::ENDING && run.total > 0 {
+            if rank != Rank::ENDING && run.total > 0 {
                 let people = run_people::by_pool(&alerts.lanes, db, &run).await?;
                 *warned.entry(rank).or_default() |= &*people.members.keys;
             }
@@ -76,9 +74,8 @@ impl OtherAlerts {
     pub fn beside(&self, highest: Option<Rank>, ended: Rank) -> Beside {
         match highest {
             Some(other) if other > ended => Beside::MoreSevere,
-            Some(other) if other == ended => Beside::AsSevere,
-            _ if self.is_incomplete => Beside::Unknown,
-            Some(_) => Beside::LessSevere,
+            Some(_) => Beside::NoMoreSevere,
+            None if self.is_incomplete => Beside::Unknown,
             None => Beside::Nothing,
         }
     }

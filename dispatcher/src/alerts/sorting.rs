@@ -225,18 +225,6 @@ impl Sorter {
         crate::delivery::sets::bitmap_of(left)
     }
 
-    /// The lowest severity of another alert that could change what anyone's ending says.
-    pub fn least_to_mention(&self) -> Rank {
-        let heard = self.cohorts.pasts().iter().flat_map(|past| past.all_heard());
-        let ranks = heard.map(|last| self.rules.texts[last.warning].rank);
-        match &self.rules.options.cancel {
-            Some(cancel) if !cancel.is_partial && cancel.replaced_by.is_none() => {
-                ranks.filter(|rank| *rank != Rank::ENDING).min().unwrap_or(Rank::ENDING)
-            }
-            _ => Rank::ENDING,
-        }
-    }
-
     /// Takes what decides the endings. `cleared` are those whom a partial cancel is for.
     pub fn prepare_endings(&mut self, cleared: RoaringBitmap, others: OtherAlerts) {
         (self.cleared, self.others) = (cleared, others);

@@ -24,14 +24,14 @@ async fn the_end_of_a_warning_does_not_weaken_an_order() {
 }
 
 #[tokio::test]
-async fn an_all_clear_names_another_alert_that_is_as_severe() {
+async fn an_all_clear_names_another_alert_even_if_that_is_less_severe() {
     let county = County::start("").await;
     county.send(&fire("east", &[order(&[1, 2, 3])])).await;
     county.send(&fire("west", &[order(&[2]), warning(&[3])])).await;
     county.cancel("east", json!({"reason": "all-clear", "headline": "Go home"})).await;
     assert_eq!(
         ["z1", "z2", "z3"].map(|it| county.last_headline(it)),
-        ["Go home", &format!("Go home. {ANOTHER}"), "Go home"]
+        ["Go home", &format!("Go home. {ANOTHER}"), &format!("Go home. {ANOTHER}")]
     );
     assert_eq!(county.last("z1")["data"].get("if_overtaken"), None);
 }
