@@ -20,7 +20,7 @@ pub(crate) struct Signals(Arc<Shared>);
 struct Shared {
     /// By signal, and then by subject. Those who watch for any subject are under the empty one.
     watchers: Mutex<HashMap<&'static str, HashMap<String, watch::Sender<()>>>>,
-    unsent: Mutex<BTreeSet<Signal>>,
+    unsent: Mutex<BTreeSet<String>>,
     to_send: Notify,
 }
 
@@ -46,7 +46,7 @@ impl Signals {
         self.watch_about(signal, "")
     }
 
-    /// It is not woken by what this dispatcher announces about other subjects.
+    /// It is not woken by what is announced about other subjects.
     pub fn watch_about(&self, signal: Signal, subject: &str) -> Watcher {
         let mut watchers = self.0.watchers.lock();
         Watcher(
@@ -56,35 +56,35 @@ impl Signals {
 
     /// Wakes those who watch for `signal`, on every dispatcher. Call it after the commit.
     pub fn announce(&self, signal: Signal) {
-        self.wake(signal.0);
-        self.pass_on(signal);
+        self.spread(signal.0.into());
     }
 
-    /// Like [`announce`](Self::announce), but here it spares those who watch for another subject.
+    /// Like [`announce`](Self::announce), but it spares those who watch for another subject. A subject
+    /// has no space in it.
     pub fn announce_about(&self, signal: Signal, subjects: &[String]) {
-        self.wake_if(signal.0, |subject| subject.is_empty() || subjects.contains(subject));
-        self.pass_on(signal);
+        for subject in subjects {
+            self.spread(format!("{}/{subject}", signal.0));
+        }
     }
 
-    fn pass_on(&self, signal: Signal) {
-        self.0.unsent.lock().insert(signal);
+    fn spread(&self, name: String) {
+        self.wake(&name);
+        self.0.unsent.lock().insert(name);
         self.0.to_send.notify_one();
     }
 
     /// Waits until something has been announced here, and returns the names of those signals.
-    pub(super) async fn next_announced(&self) -> Vec<&'static str> {
+    pub(super) async fn next_announced(&self) -> Vec<String> {
         self.0.to_send.notified().await;
-        std::mem::take(&mut *self.0.unsent.lock()).into_iter().map(|signal| signal.0).collect()
+        std::mem::take(&mut *self.0.unsent.lock()).into_iter().collect()
     }
 
-    /// Wakes those on this dispatcher who watch for the signal with this name.
+    /// Wakes those on this dispatcher who watch for the signal with this name, which may end in
+    /// `/SUBJECT`.
     pub(super) fn wake(&self, name: &str) {
-        self.wake_if(name, |_| true);
-    }
-
-    fn wake_if(&self, name: &str, is_meant: impl Fn(&String) -> bool) {
+        let (name, about) = name.split_once('/').map_or((name, None), |(a, b)| (a, Some(b)));
         for (subject, watchers) in self.0.watchers.lock().get(name).into_iter().flatten() {
-            if is_meant(subject) {
+            if subject.is_empty() || about.is_none_or(|about| about == subject) {
                 watchers.send_replace(());
             }
         }
@@ -106,7 +106,7 @@ mod tests {
 
         signals.announce_about(work, &["city".into()]);
         assert_eq!(woken(), [true, false, true]);
-        assert_eq!(signals.next_announced().now_or_never(), Some(vec!["work"]));
+        assert_eq!(signals.next_announced().now_or_never(), Some(vec!["work/city".into()]));
         signals.announce(work);
         assert_eq!(woken(), [true; 3]);
     }
