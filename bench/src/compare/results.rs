@@ -76,6 +76,7 @@ impl Results {
     pub fn fail(&mut self, part: Part, broker: &str, cause: String) {
         let failure = Gap { part: Some(part), broker: broker.into(), cause };
         if !self.failures.contains(&failure) {
+            eprintln!("{part}: {broker}: {}", failure.cause);
             self.failures.push(failure);
         }
     }

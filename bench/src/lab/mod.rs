@@ -150,7 +150,9 @@ impl BrokerSetup {
 
     async fn clear(&self) -> Result<()> {
         let used = self.used.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).clone();
-        with_timeout(self.broker.remove(&used)).await
+        // ActiveMQ's queues have to be read to their ends, and may hold a million messages.
+        let removing = tokio::time::timeout(Duration::from_secs(600), self.broker.remove(&used));
+        Ok(removing.await.map_err(|_| anyhow!("it was not emptied within 10 minutes"))??)
     }
 }
 

@@ -134,6 +134,8 @@ async fn the_comparison_sends_only_its_own_drills_and_names_a_broker_that_is_dow
     let ran = bench(folder.path(), Some(&config), &arguments.split(' ').collect::<Vec<_>>()).await;
     let ran = ran.failed();
     assert!(ran.stdout.contains("down: could not be reached"), "{}", ran.stdout);
+    let is_its_row = |line: &str| line.starts_with("| down ") && line.contains("FAILED");
+    assert!(read(folder.path(), "summary.md").lines().any(is_its_row));
     assert!(!read(folder.path(), "samples.csv").contains("down"));
     assert_eq!(read(folder.path(), "samples.csv").lines().count(), 1 + 3 * 9);
     assert_eq!(fault_rounds(&results(folder.path()), "cut", 90).len(), 1);

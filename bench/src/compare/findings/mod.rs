@@ -102,12 +102,44 @@ fn choice(results: &Results) -> Option<Finding> {
             }
         };
     }
+    if sound.len() > 1 {
+        text.extend(
+            resumes_soonest(results, mode, &sound).into_iter().chain(never_repeat(results, &sound)),
+        );
+    }
+    if faults.clone().map(|(fault, _)| *fault).eq([Part::Cut]) {
+        text += " No broker was killed, so this does not show what a crash loses.";
+    }
     for broker in &results.brokers {
         if let Some(why) = objection(&broker.name) {
             text += &format!(" {} is left out, because it {why}.", broker.name);
         }
     }
     Some(Finding { is_bad: sound.is_empty(), ..finding("Which broker", text) })
+}
+
+fn by_time_to_resume<'a>(series: impl Iterator<Item = &'a FaultSeries>) -> Ranking<'a> {
+    let times = |it: &FaultSeries| it.rounds.iter().map(|round| round.resume_ms).collect();
+    Ranking::new(series.map(|it| (it.broker.as_str(), times(it))), RESOLUTION_MS)
+}
+
+/// A sentence, if one of these `brokers` is clearly back first.
+fn resumes_soonest(results: &Results, mode: Mode, brokers: &[&str]) -> Option<String> {
+    let killed = results.faults_in(Part::Kill, mode).filter(|it| brokers.contains(&&*it.broker));
+    let ranking = by_time_to_resume(killed);
+    let first = ranking.names().next()?;
+    ranking.ties(0).is_empty().then(|| format!(" After a kill, {first} resumes soonest."))
+}
+
+/// A sentence, if some of these `brokers` repeated messages and others never did.
+fn never_repeat(results: &Results, brokers: &[&str]) -> Option<String> {
+    let has_repeats = |name: &str| {
+        let own = results.faults.iter().filter(|it| it.broker == name);
+        own.flat_map(|it| &it.rounds).any(|round| round.repeated > 0)
+    };
+    let clean = Vec::from_iter(brokers.iter().filter(|name| !has_repeats(name)));
+    let is_telling = (1..brokers.len()).contains(&clean.len());
+    is_telling.then(|| format!(" Only {} repeated nothing.", list(clean, "and")))
 }
 
 fn latency(results: &Results, mode: Mode) -> Option<Finding> {
@@ -156,7 +188,8 @@ fn versus<'a>(
 
 fn delivery(results: &Results) -> Option<Finding> {
     let [each, batch] = [Mode::Each, Mode::Batch].map(|mode| results.on_shared(mode, None));
-    Some(finding("Which mode", versus(results, ("`each`", each), ("`batch`", batch))?))
+    let times = versus(results, ("`each`", each), ("`batch`", batch))?;
+    Some(finding("Which mode", times + " With `batch`, a gateway must pass each message on."))
 }
 
 fn connections(results: &Results) -> Option<Finding> {
@@ -235,9 +268,7 @@ fn fault(results: &Results, fault: Part) -> Vec<Finding> {
         findings.push(Finding { is_bad, ..finding(topic, sentences.join(" ")) });
     }
     // To resume quickly is no merit in a broker that lost messages.
-    let times =
-        sound().map(|it| (it.broker.as_str(), it.rounds.iter().map(|it| it.resume_ms).collect()));
-    if let Some(times) = Ranking::new(times, RESOLUTION_MS).in_words() {
+    if let Some(times) = by_time_to_resume(sound()).in_words() {
         let mode = first_mode.as_str();
         let text = format!("Counting {wait}, sending with `{mode}` resumed after: {times}");
         findings.push(finding(format!("{topic}, time to resume"), text));

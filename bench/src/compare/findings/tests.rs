@@ -125,7 +125,7 @@ fn the_quickest_is_not_chosen_if_it_loses_messages() {
     assert_eq!(
         said(&results, "Which broker").0,
         "b and c lost nothing through being killed. Of those, b warns the high tier soonest with \
-         `each`. a is left out, because it lost messages."
+         `each`. After a kill, c resumes soonest. a is left out, because it lost messages."
     );
     let losses = "With `each`, a lost 2,250 (0 to 2,300) of 4,500 recipients, with losses in 2 of 3 \
                   rounds. b and c lost none of 4,500 recipients in any round. Repeats with `each`: \
@@ -134,6 +134,8 @@ fn the_quickest_is_not_chosen_if_it_loses_messages() {
     assert!(
         said(&results, "Killed broker, time to resume").0.contains("after: c 2.0 s and b 9.0 s.")
     );
+    results.faults[1].rounds.iter_mut().for_each(|round| round.repeated = 0);
+    assert!(said(&results, "Which broker").0.contains(" Only b repeated nothing. "));
 }
 
 #[test]
@@ -156,8 +158,9 @@ fn a_broker_that_failed_or_was_spared_a_fault_gets_no_credit() {
     assert!(of(&results)[0].is_bad && of(&results)[0].text == "failed: sending did not resume.");
     assert_eq!(
         said(&results, "Which broker").0,
-        "c lost nothing through a cut line. failed is left out, because it failed a trial. spared \
-         is left out, because it did not meet every fault."
+        "c lost nothing through a cut line. No broker was killed, so this does not show what a crash \
+         loses. failed is left out, because it failed a trial. spared is left out, because it did not \
+         meet every fault."
     );
     for topic in ["Cut line", "Cut line, time to resume"] {
         assert!(!said(&results, topic).0.contains("failed"));
@@ -180,7 +183,8 @@ fn settings_are_compared_on_each_broker_and_unlike_rows_are_not_ranked_together(
         said(&results, "Which mode").0,
         "Beside `batch`, the mean client of `each` waited 4.0 times (3.9 to 4.1) as long on a. \
          Beside `each`, the mean client of `batch` waited 4.0 times (3.9 to 4.1) as long on c. \
-         This run cannot tell `each` from `batch` on b."
+         This run cannot tell `each` from `batch` on b. With `batch`, a gateway must pass each \
+         message on."
     );
     assert!(said(&results, "Connections").0.contains("500 connections † waited 4.0 times"));
     assert!(said(&results, "Latency with `each`").0.contains("b 11 ms (10 to 12)"));

@@ -131,8 +131,9 @@ fn rows<'a>(results: &'a Results, broker: &str, way: SendMethod, tier: Tier) -> 
     all.filter(|it| it.broker == broker && it.way == way && it.tier == Some(tier)).collect()
 }
 
+/// Each size's median round, as in the tables.
 fn means(rows: &[&Summary]) -> Vec<(f64, f64)> {
-    rows.iter().map(|it| (it.clients as f64, it.mean_ms)).collect()
+    rows.iter().filter_map(|it| Some((it.clients as f64, range(&it.round_means_ms)?[1]))).collect()
 }
 
 /// How the clients of these rows were connected.

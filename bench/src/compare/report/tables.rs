@@ -67,7 +67,8 @@ fn lost(rounds: impl Iterator<Item = usize> + Clone) -> String {
 
 /// A row for each broker, in the first mode, with the columns that any of them has figures for.
 fn at_a_glance(results: &Results) -> Table {
-    let names: Vec<&str> = results.brokers.iter().map(|it| it.name.as_str()).collect();
+    let unreachable = results.failures.iter().filter(|it| it.part.is_none()).map(|it| &*it.broker);
+    let names = Vec::from_iter(results.brokers.iter().map(|it| &*it.name).chain(unreachable));
     let mut header = vec!["broker".to_owned()];
     let mut rows: Vec<Vec<String>> = names.iter().map(|&name| vec![name.into()]).collect();
     let mut column = |part, title: String, cell: &dyn Fn(&str) -> Option<String>| {
