@@ -22,7 +22,7 @@ tests:
       - { series: hailer_tokens_expiring, values: 0x5 }
       - { series: hailer_router_down, values: 0x5 }
       - { series: hailer_peers_down, values: 0 0 0 0 1 0 }
-      - { series: 'hailer_peer_alerts_refused{peer="tustin"}', values: 0 0 0 0 1 0 }
+      - { series: hailer_peers_in_trouble, values: 0 0 0 0 1 0 }
       - { series: 'hailer_shape_failed{broker="city"}', values: 0x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 0x5 }
     promql_expr_test:
@@ -48,7 +48,7 @@ tests:
       - { series: hailer_tokens_expiring, values: 1x5 }
       - { series: hailer_router_down, values: 1x5 }
       - { series: hailer_peers_down, values: 1x5 }
-      - { series: 'hailer_peer_alerts_refused{peer="tustin"}', values: 1x5 }
+      - { series: hailer_peers_in_trouble, values: 1x5 }
       - { series: 'hailer_shape_failed{broker="city"}', values: 1x5 }
       - { series: 'hailer_standing_tests_failing{broker="city"}', values: 1x5 }
     promql_expr_test:

@@ -122,11 +122,11 @@ groups:
           summary: A neighbouring agency is out of touch, so nothing crosses to or from it. `hailer peer list` says why.
 
       - alert: HailerPeerAlertNotTaken
-        expr: max by (peer) (hailer_peer_alerts_refused) > 0
+        expr: max(hailer_peers_in_trouble) > 0
         for: 2m
         labels: { severity: page }
         annotations:
-          summary: "An alert has not crossed to or from {{ $labels.peer }}, so people may not be warned. `hailer peer list` says why."
+          summary: An alert has not crossed to or from a neighbouring agency, so people may not be warned. `hailer peer list` says why.
 
       - alert: HailerConfigurationNotApplied
         expr: hailer_configuration_applied == 0

@@ -200,7 +200,9 @@ impl History {
                 .await?;
             }
             for PastRun { run, people, .. } in past {
-                if has_ended && history.knows(&run.broker, &people.members.keys) {
+                let members = &*people.members.keys;
+                let those = only.map(|only| only & members);
+                if has_ended && history.knows(&run.broker, those.as_ref().unwrap_or(members)) {
                     repeats.known_runs.push((run.broker.clone(), run.key));
                 }
                 if needs_plan {

@@ -19,7 +19,7 @@ use super::tally::Tally;
 use super::versions::Version;
 use crate::delivery::chunking::FIRST_CHUNK;
 use crate::delivery::shared_chunks::SharedChunks;
-use crate::delivery::{WORK, runs};
+use crate::delivery::{VERSION_STARTED, WORK, runs};
 use crate::platform::db::{self, Transaction};
 use crate::platform::lease::{LeaseTable, new_holder};
 use crate::platform::problem::{Problem, Result};
@@ -33,10 +33,7 @@ const SHARING_VERSIONS: i64 = 4;
 /// Plans a version that has just been committed, and waits until that is done. If it fails, the
 /// version is still accepted, and is planned again when the lease runs out.
 pub(super) async fn run(alerts: &Alerts, version: i64, job: Job) {
-    if job.number > 1 {
-        // Before anything else, the lanes stop sending the versions that have ended.
-        alerts.signals.announce(WORK);
-    }
+    alerts.signals.announce(VERSION_STARTED);
     // On a task of its own, so that it goes on when the caller hangs up.
     let planner = alerts.clone();
     let planning = alerts.tasks.spawn(async move {

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::Lanes;
 use super::schedule::{Now, Schedule};
-use super::{Outlet, WORK, checkpoint, read};
+use super::{Outlet, VERSION_STARTED, WORK, checkpoint, read};
 use crate::platform::lease;
 use crate::platform::problem::Problem;
 use chrono::Utc;
@@ -43,6 +43,7 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
     let mut schedule = Schedule::new(&lanes.source, settings, meters, window, Instant::now());
     let people = || RwLockReadGuard::map(lanes.mirror.read(), |contents| &contents.directory);
     let mut signal = lanes.signals.watch_about(WORK, &outlet.name);
+    let mut version_started = lanes.signals.watch(VERSION_STARTED);
     let mut reading = std::pin::pin!(Fuse::terminated());
     let mut writing = std::pin::pin!(Fuse::terminated());
     let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
@@ -147,6 +148,7 @@ pub(super) async fn serve(lanes: &Lanes, outlet: &Outlet, link: Link, epoch: i64
                 Err(problem) => return End::Database(problem),
             },
             () = signal.heard() => poll_at = now,
+            () = version_started.heard(), if !schedule.is_idle() => poll_at = now,
             () = &mut stopping, if ending.is_none() => {
                 ending = Some((End::Stopping, Instant::now() + DRAIN));
             }

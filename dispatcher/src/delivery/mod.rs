@@ -64,6 +64,8 @@ use crate::registry::Mirror;
 
 /// There is something new to send, or something to stop sending.
 pub(crate) const WORK: Signal = Signal("delivery");
+/// A version has started, which may stop or overtake what a lane on any broker is sending.
+pub(crate) const VERSION_STARTED: Signal = Signal("version-started");
 /// No consumer took a notice.
 pub(crate) const UNDELIVERED: Signal = Signal("undelivered");
 

@@ -185,6 +185,9 @@ pub(crate) async fn measure(neighbours: &Neighbours, metrics: &Metrics) -> Resul
     let all = of_peers(neighbours).await?;
     let down: Gauge = metrics.add("peers_down", "Peers that are out of touch");
     down.set(all.iter().filter(|peer| !peer.up).count() as i64);
+    let troubled: Gauge =
+        metrics.add("peers_in_trouble", "Peers with an alert that could not cross");
+    troubled.set(all.iter().filter(|peer| !peer.trouble.is_empty()).count() as i64);
     for PeerHealth { name, up, trouble, .. } in all {
         let (borrowed, lent) = aid::on_loan(&neighbours.incidents, &name).await?;
         let waiting = outbox::count(&neighbours.db, &name).await?;
